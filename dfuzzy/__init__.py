@@ -1,0 +1,38 @@
+"""Fuzzy models that a person can read, trained on data of any size."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `dfuzzy --help` does not wait for scikit-learn and numba.
+_HOMES = {
+    "DataWarning": "errors",
+    "FuzzyCMeans": "clustering",
+    "InputError": "errors",
+    "TSKClassifier": "tsk",
+    "TSKRegressor": "tsk",
+    "load": "storage",
+    "save": "storage",
+}
+
+if TYPE_CHECKING:
+    from dfuzzy.clustering import FuzzyCMeans as FuzzyCMeans
+    from dfuzzy.errors import DataWarning as DataWarning
+    from dfuzzy.errors import InputError as InputError
+    from dfuzzy.storage import load as load
+    from dfuzzy.storage import save as save
+    from dfuzzy.tsk import TSKClassifier as TSKClassifier
+    from dfuzzy.tsk import TSKRegressor as TSKRegressor
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dfuzzy' has no attribute {name!r}")
+    return getattr(import_module(f"dfuzzy.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,119 @@
+"""The base of every estimator."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from dfuzzy.base.parameters import Whole, check_parameters, draw_seed
+from dfuzzy.blocks import Call, Plan, Rows, Stage, is_lazy, map_rows, run
+from dfuzzy.errors import DataWarning
+from dfuzzy.tables.census import Target
+from dfuzzy.tables.schema import Schema
+from dfuzzy.tables.survey import Survey, survey_rows
+from dfuzzy.tables.table import as_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSummary:
+    """What a model was trained on. Without classes, all rows count as one class."""
+
+    n_rows: int
+    classes: np.ndarray
+    class_rows: np.ndarray
+    class_weights: np.ndarray
+    fingerprint: str
+    seed: int
+    target_name: str | None = None
+
+
+class Estimator(BaseEstimator):
+    """A subclass stores its parameters, lists their `_allowed` values, and writes `_learn`.
+
+    A fit leaves `schema_`, `training_` and `model_`, three frozen dataclasses. They are all that
+    prediction, printing and saving need; annotate `model_` with its type for `dfuzzy.save`.
+    """
+
+    _target: ClassVar[Target] = "none"
+    _allowed: ClassVar[dict[str, tuple[Any, ...]]] = {}
+    _sample_rows: ClassVar[int] = 20_000
+
+    random_state: Any
+    schema_: Schema
+    training_: TrainingSummary
+    model_: Any
+
+    def _learn(self, survey: Survey) -> Plan[Any]:
+        """The algorithm: a plan that returns `model_`."""
+        raise NotImplementedError
+
+    def check_parameters(self) -> None:
+        """Refuse unusable parameters, without looking at any data."""
+        seeds = (Whole(0, 2**32 - 1), None, np.random.RandomState)
+        check_parameters(self, {"random_state": seeds, **self._allowed})
+
+    def plan_fit(self, target_name: str | None = None) -> Plan[Self]:
+        """The fit as a plan, so that a search can run many of them in shared passes."""
+        self.check_parameters()
+        seed = yield from Call(draw_seed, self.random_state)
+        survey = yield from Stage(survey_rows, self._target, self._sample_rows, seed)
+        self.model_ = yield from self._learn(survey)
+        self.schema_ = survey.schema
+        census = survey.census
+        self.training_ = TrainingSummary(
+            survey.n_rows,
+            census.classes,
+            census.class_rows,
+            census.class_weights,
+            survey.fingerprint,
+            seed,
+            target_name,
+        )
+        return self
+
+    def fit_rows(self, rows: Rows, target_name: str | None = None) -> Self:
+        """Fit on rows that are already lined up, such as a `Dataset`'s."""
+        run(self.plan_fit(target_name), rows)
+        for column in self.schema_.columns:
+            if column.looks_like_id:
+                fate = "It is ignored" if column.categories == () else "Drop it, if it is one"
+                message = f"Column {column.name!r} looks like an id: no two rows agree. {fate}."
+                warnings.warn(message, DataWarning, stacklevel=3)
+        return self
+
+    def _map(self, function: Callable[..., Any], X: Any, *args: Any) -> Any:
+        """Apply `function(model_, codes, *args)` to the rows of X; lazily if X is on Dask."""
+        self._require_fitted()
+        X = X if is_lazy(X) else as_matrix(X)
+        return map_rows(_on_codes, X, self.schema_, function, self.model_, args)
+
+    def _require_fitted(self) -> None:
+        if "training_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_.sources)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self.schema_.named:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(self.schema_.sources, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+def _on_codes(
+    X: Any, schema: Schema, function: Callable[..., Any], model: Any, args: tuple[Any, ...]
+) -> Any:
+    return function(model, schema.read(X), *args)

@@ -1,0 +1,171 @@
+"""Advances plans and answers their requests."""
+
+from collections import deque
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, TypeVar
+
+from dfuzzy.blocks.equality import Keys
+from dfuzzy.blocks.records import Failure, attempt
+from dfuzzy.blocks.requests import (
+    Call,
+    LabelPass,
+    Map,
+    Pass,
+    Peek,
+    Plan,
+    Request,
+    Stage,
+    Together,
+    Within,
+    Work,
+)
+from dfuzzy.blocks.rows import Rows
+from dfuzzy.blocks.sweep import Step, View
+from dfuzzy.blocks.threads import map_in_threads, one_blas_thread
+
+T = TypeVar("T")
+
+
+def run(plan: Plan[T], rows: Rows) -> T:
+    """Follow a plan over the rows and return its result."""
+    with one_blas_thread(), rows.held() as held:
+        result = _Runner(held).finish(plan)
+    if isinstance(result, Failure):
+        raise result.error
+    return result
+
+
+class _Answer:
+    def __init__(self) -> None:
+        self.known = False
+        self.value: Any = None
+        self._listeners: list[Callable[[Any], None]] = []
+
+    def give(self, value: Any) -> None:
+        self.known, self.value = True, value
+        for listener in self._listeners:
+            listener(value)
+        self._listeners.clear()
+
+    def then(self, listener: Callable[[Any], None]) -> None:
+        if self.known:
+            listener(self.value)
+        else:
+            self._listeners.append(listener)
+
+
+class _Runner:
+    """Work off the rows goes first, so that as many plans as possible meet in each pass."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._ready: deque[tuple[Plan[Any], View, _Answer, Any]] = deque()
+        self._calls: list[tuple[Call[Any], _Answer]] = []
+        self._maps: list[tuple[Map[Any], _Answer]] = []
+        self._passes: list[tuple[Step, _Answer]] = []
+        self._keys: Keys | None = None  # a lone plan has nobody to share with
+        self._answers: dict[Hashable, _Answer] = {}
+
+    def finish(self, plan: Plan[Any]) -> Any:
+        result = self._start(plan, ())
+        while not result.known:
+            if self._ready:
+                self._advance(*self._ready.popleft())
+            elif self._calls:
+                self._answer_calls()
+            elif self._maps:
+                self._answer_maps()
+            else:
+                self._answer_passes()
+        return result.value
+
+    def _start(self, plan: Plan[Any], view: View) -> _Answer:
+        result = _Answer()
+        self._ready.append((plan, view, result, None))
+        return result
+
+    def _advance(self, plan: Plan[Any], view: View, result: _Answer, value: Any) -> None:
+        try:
+            request = plan.throw(value.error) if isinstance(value, Failure) else plan.send(value)
+        except StopIteration as end:
+            result.give(end.value)
+        except Exception as error:
+            result.give(Failure(error))
+        else:
+            answer = self._accept(request, view)
+            answer.then(lambda value: self._ready.append((plan, view, result, value)))
+
+    def _accept(self, request: Request[Any], view: View) -> _Answer:
+        if isinstance(request, Within):
+            return self._start(request.plan, (*view, request.weighting))
+        if isinstance(request, Together):
+            self._keys = self._keys or Keys()
+            return _all_of([self._start(plan, view) for plan in request.plans])
+        if isinstance(request, Peek):
+            answer = _Answer()
+            answer.give(self._rows.like)
+            return answer
+        assert isinstance(request, Work)
+        if self._keys is None:
+            return self._queue(request, view)
+        seen_rows = view if isinstance(request, Pass | Stage) else ()
+        key: Any = (type(request), request.function, self._keys.of((request.args, seen_rows)))
+        if key not in self._answers:
+            self._answers[key] = self._queue(request, view)
+        return self._answers[key]
+
+    def _queue(self, request: Work[Any], view: View) -> _Answer:
+        if isinstance(request, Stage):
+            return self._start(request.function(*request.args), view)
+        answer = _Answer()
+        if isinstance(request, Call):
+            self._calls.append((request, answer))
+        elif isinstance(request, Map):
+            self._maps.append((request, answer))
+        else:
+            reads_features = not isinstance(request, LabelPass)
+            view_key = self._keys.of(view) if self._keys else tuple(map(id, view))
+            step = Step(request.function, request.args, view, view_key, reads_features)
+            self._passes.append((step, answer))
+        return answer
+
+    def _answer_calls(self) -> None:
+        calls, self._calls = self._calls, []
+        values = map_in_threads(lambda call: attempt(call[0].function, *call[0].args), calls)
+        for (_, answer), value in zip(calls, values, strict=True):
+            answer.give(value)
+
+    def _answer_maps(self) -> None:
+        maps, self._maps = self._maps, []
+        groups = [(request.function, request.args[0], request.args[1]) for request, _ in maps]
+        for (_, answer), values in zip(maps, self._rows.map_items(groups), strict=True):
+            answer.give(_list_or_failure(values))
+
+    def _answer_passes(self) -> None:
+        # Passes over the labels alone are cheap; their plans may then join the next real read.
+        waiting = self._passes
+        batch = [entry for entry in waiting if not entry[0].reads_features] or waiting
+        self._passes = [] if batch is waiting else [e for e in waiting if e[0].reads_features]
+        records = self._rows.sweep([step for step, _ in batch])
+        for (_, answer), record in zip(batch, records, strict=True):
+            answer.give(record)
+
+
+def _list_or_failure(values: list[Any]) -> Any:
+    return next((value for value in values if isinstance(value, Failure)), values)
+
+
+def _all_of(answers: list[_Answer]) -> _Answer:
+    whole, unknown = _Answer(), set(range(len(answers)))
+
+    def note(index: int, _: Any) -> None:
+        unknown.remove(index)
+        if not unknown:
+            whole.give(_list_or_failure([answer.value for answer in answers]))
+
+    for index, answer in enumerate(answers):
+        answer.then(partial(note, index))
+    if not answers:
+        whole.give([])
+    return whole

@@ -1,0 +1,92 @@
+"""Where task graphs run: on the active client, or on Dask's local scheduler."""
+
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+from uuid import uuid4
+
+import dask.threaded
+import psutil
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.utils import format_bytes
+
+from dfuzzy.blocks.progress import is_watched, report
+from dfuzzy.blocks.threads import inside_task
+from dfuzzy.errors import InputError
+
+Graph = dict[Hashable, Any]
+
+
+def unique_name(purpose: str) -> str:
+    return f"dfuzzy-{purpose}-{uuid4().hex}"
+
+
+def active_client() -> Any:
+    """The `distributed.Client` that Dask would use here, or None."""
+    if inside_task() or "distributed" not in sys.modules:
+        return None
+    owner = getattr(get_scheduler(), "__self__", None)
+    return owner if isinstance(owner, sys.modules["distributed"].Client) else None
+
+
+def compute(
+    graph: Mapping[Hashable, Any],
+    keys: list[Hashable],
+    activity: str,
+    milestones: Sequence[Hashable] = (),
+) -> list[Any]:
+    """Compute the keys, reporting progress as the milestones (by default the keys) finish."""
+    milestones = (milestones or keys) if is_watched() else ()
+    if client := active_client():
+        return _compute_on_cluster(client, graph, keys, activity, milestones)
+    get = dask.get if inside_task() else get_scheduler() or dask.threaded.get
+    if not milestones:
+        return list(get(graph, keys))
+    waiting = set(milestones)
+
+    def note(key: Hashable, *_: Any) -> None:
+        if key in waiting:
+            waiting.remove(key)
+            report(activity, len(milestones) - len(waiting), len(milestones))
+
+    with Callback(posttask=note):
+        return list(get(graph, keys))
+
+
+def _compute_on_cluster(
+    client: Any,
+    graph: Mapping[Hashable, Any],
+    keys: list[Hashable],
+    activity: str,
+    milestones: Sequence[Hashable],
+) -> list[Any]:
+    from distributed import as_completed
+
+    futures = client.get(graph, [*keys, *milestones], sync=False)
+    wanted, watched = futures[: len(keys)], as_completed(futures[len(keys) :])
+    del futures  # a milestone's record is freed as soon as it has been counted
+    for done, _ in enumerate(watched, start=1):
+        report(activity, done, len(milestones))
+    return client.gather(wanted)
+
+
+def worker_memory() -> list[int]:
+    """Each worker's memory limit in bytes; empty without a cluster."""
+    client = active_client()
+    if client is None:
+        return []
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return [worker["memory_limit"] or psutil.virtual_memory().total for worker in workers]
+
+
+def check_fits_memory(n_bytes: float, what: str, remedy: str) -> None:
+    """Refuse at once work that needs `n_bytes` in one process, here or on a worker."""
+    if n_bytes < 2**27:
+        return
+    limit = min([psutil.virtual_memory().total, *worker_memory()])
+    if n_bytes > 0.6 * limit:
+        raise InputError(
+            f"{what} needs about {format_bytes(int(n_bytes))} of memory in one process, but the "
+            f"limit is {format_bytes(limit)}. {remedy}"
+        )

@@ -1,0 +1,152 @@
+"""What a model knows of its columns, and how new rows are read by it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dfuzzy.errors import InputError, suggest
+from dfuzzy.kernels import cells
+from dfuzzy.tables.table import Table, as_table, column_names, recode_columns
+
+_TRUTH_AS_NUMBER = {"False": "0", "True": "1"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as the training rows showed it.
+
+    `categories` is None for numbers, and otherwise lists the known ones, commonest first.
+    `low` and `high` are a number column's range. `source` is the user's column that this one was
+    computed from, or its own name.
+    """
+
+    name: str
+    source: str
+    categories: tuple[str, ...] | None = None
+    low: float = 0.0
+    high: float = 0.0
+    n_missing: int = 0
+    looks_like_id: bool = False
+
+    @cached_property
+    def category_codes(self) -> dict[str, int]:
+        codes = {text: code for code, text in enumerate(self.categories or ())}
+        as_numbers = {_TRUTH_AS_NUMBER[t]: codes[t] for t in _TRUTH_AS_NUMBER if t in codes}
+        return as_numbers | codes
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The columns of the training rows. `named` is False if they had only positions."""
+
+    columns: tuple[Column, ...]
+    named: bool
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        """The columns that a user must supply."""
+        return tuple(dict.fromkeys(column.source for column in self.columns))
+
+    @cached_property
+    def n_categories(self) -> np.ndarray:
+        """The number of known categories in each column; -1 for a column of numbers."""
+        return np.array([-1 if c.categories is None else len(c.categories) for c in self.columns])
+
+    @cached_property
+    def _categorical(self) -> frozenset[int]:
+        return frozenset(np.flatnonzero(self.n_categories >= 0).tolist())
+
+    def read(self, X: Any) -> np.ndarray:
+        """The codes of new rows in any in-memory form. Columns that are not needed are ignored."""
+        if isinstance(X, pd.DataFrame) and self.named:
+            names = column_names(X)
+            if names and names != self.sources and set(self.sources) <= set(names):
+                X = X.iloc[:, _positions(self.sources, names)]
+        codes = self.code(as_table(X))
+        if cells.count_infinite(codes):
+            raise infinite_cell_error(self.names[np.isinf(codes).any(axis=0).argmax()])
+        return codes
+
+    def code(self, table: Table) -> np.ndarray:
+        """Return the table's *codes*: a float matrix with one column for each of the schema's.
+
+        Numbers stay as they are, and a missing cell is NaN. A category becomes its position in
+        `Column.categories`; any other one, rare or unseen, becomes `len(categories)`.
+        """
+        table = self._select(table)
+        changed = sorted(self._categorical.union(table.levels))
+        if not changed:
+            return table.values
+        values, lookups = table.values.copy(), {}
+        for j in changed:
+            column, texts = self.columns[j], table.levels.get(j)
+            if texts is None:
+                values[:, j], texts = table.categories(j)
+            if column.categories is None:
+                lookups[j] = _parse_numbers(texts, values[:, j], column.name)
+            else:
+                lookups[j] = _look_up(texts, column)
+        recode_columns(values, lookups)
+        return values
+
+    def _select(self, table: Table) -> Table:
+        if not (self.named and table.names):
+            if table.shape[1] != len(self):
+                raise InputError(
+                    f"X has {table.shape[1]} features, but the model is expecting {len(self)} "
+                    "features as input. Give the columns that it was trained on."
+                )
+            return table
+        if table.names == self.names:
+            return table
+        positions = _positions(self.names, table.names)
+        levels = {
+            new: table.levels[old] for new, old in enumerate(positions) if old in table.levels
+        }
+        return Table(table.values.take(positions, axis=1), self.names, levels)
+
+
+def _positions(wanted: tuple[str, ...], present: tuple[str, ...]) -> list[int]:
+    position = {name: index for index, name in enumerate(present)}
+    missing = [name for name in wanted if name not in position]
+    if missing:
+        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise InputError(
+            f"The data lack the column {missing[0]!r}{more}, which the model needs. Add or "
+            f"rename it.{suggest(missing[0], set(present).difference(wanted))}"
+        )
+    return [position[name] for name in wanted]
+
+
+def _look_up(texts: np.ndarray, column: Column) -> np.ndarray:
+    known, other = column.category_codes, len(column.categories or ())
+    return np.array([known.get(text, other) for text in texts.tolist()], dtype=np.float64)
+
+
+def _parse_numbers(texts: np.ndarray, codes: np.ndarray, name: str) -> np.ndarray:
+    spelt = np.array([_TRUTH_AS_NUMBER.get(text, text) for text in texts], dtype=object)
+    numbers = pd.to_numeric(spelt, errors="coerce").astype(np.float64)
+    unreadable = np.intersect1d(np.flatnonzero(np.isnan(numbers)), codes).astype(np.intp)
+    if len(unreadable):
+        raise InputError(
+            f"Column {name!r} held numbers in training, but now holds {texts[unreadable[0]]!r}. "
+            "Correct that cell or leave it empty."
+        )
+    return numbers
+
+
+def infinite_cell_error(name: str) -> InputError:
+    return InputError(
+        f"Column {name!r} contains an infinite value. Replace it with a number, or with NaN "
+        "if it is unknown."
+    )

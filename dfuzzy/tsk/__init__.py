@@ -1,0 +1,5 @@
+"""TSK fuzzy systems."""
+
+from dfuzzy.tsk.estimators import TSKClassifier, TSKRegressor
+
+__all__ = ["TSKClassifier", "TSKRegressor"]

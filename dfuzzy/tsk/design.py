@@ -1,0 +1,84 @@
+"""The design matrix Φ and its moments, without ever holding Φ for a whole block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dfuzzy.base.ridge import Moments
+from dfuzzy.kernels.products import outer_rows, pair_products
+from dfuzzy.tables.encoder import Encoder
+from dfuzzy.tsk.antecedents import Antecedents
+
+TILE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A row of Φ is the firing strengths f at order 0, and the blocks fₖ [1, x] at order 1."""
+
+    encoder: Encoder
+    antecedents: Antecedents
+    order: int
+
+    @property
+    def n_terms(self) -> int:
+        """Columns of Φ for each rule."""
+        return 1 + self.order * len(self.encoder)
+
+    def __len__(self) -> int:
+        return len(self.antecedents) * self.n_terms
+
+    def factors(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The firing strengths and the terms [1] or [1, x], whose row-wise product is Φ."""
+        inputs = self.encoder.encode(codes)
+        terms = np.ones((len(codes), self.n_terms))
+        terms[:, 1:] = inputs[:, : self.n_terms - 1]
+        return self.antecedents.firing(inputs), terms
+
+    def matrix(self, codes: np.ndarray) -> np.ndarray:
+        firing, terms = self.factors(codes)
+        return outer_rows(firing, terms) if self.order else firing
+
+    def moments(self, codes: np.ndarray, targets: np.ndarray, weight: np.ndarray) -> Moments:
+        """ΦᵀWΦ and ΦᵀWT, tile by tile.
+
+        An entry Σ w fₖ fₗ xₐ x_b is symmetric in (k, l) and in (a, b). So at order 1, one product
+        of the rule pairs with the term pairs gives them all, in half the work of ΦᵀΦ.
+        """
+        n_rules, n_terms = len(self.antecedents), self.n_terms
+        shape = (_n_pairs(n_rules), _n_pairs(n_terms)) if self.order else (n_rules, n_rules)
+        sums, cross = np.zeros(shape), np.zeros((n_rules, n_terms * targets.shape[1]))
+        root = np.sqrt(weight)[:, None]
+        targets = targets * root
+        tile = int(np.clip(2**21 // sum(shape), 32, TILE))
+        for start in range(0, len(codes), tile):
+            rows = slice(start, start + tile)
+            firing, terms = self.factors(codes[rows])
+            firing *= root[rows]
+            cross += firing.T @ outer_rows(terms, targets[rows])
+            sums += _pairs(firing) @ _pairs(terms).T if self.order else firing.T @ firing
+        return Moments(sums, cross.reshape(len(self), -1), float((targets**2).sum()))
+
+    def unpacked(self, moments: Moments) -> Moments:
+        """Spread the sums over pairs, which is what blocks exchange, into the full Gram matrix."""
+        if not self.order:
+            return moments
+        rules, terms = _pair_numbers(len(self.antecedents)), _pair_numbers(self.n_terms)
+        gram = moments.gram[rules[:, None, :, None], terms[None, :, None, :]]
+        return moments._replace(gram=gram.reshape(len(self), len(self)))
+
+
+def _n_pairs(n_columns: int) -> int:
+    return n_columns * (n_columns + 1) // 2
+
+
+def _pairs(matrix: np.ndarray) -> np.ndarray:
+    pairs = np.empty((_n_pairs(matrix.shape[1]), len(matrix)))
+    pair_products(matrix.T, pairs)
+    return pairs
+
+
+def _pair_numbers(n_columns: int) -> np.ndarray:
+    numbers = np.zeros((n_columns, n_columns), np.intp)
+    numbers[np.triu_indices(n_columns)] = np.arange(_n_pairs(n_columns))
+    return np.maximum(numbers, numbers.T)
