@@ -1,0 +1,6 @@
+import sys
+
+from dfuzzy.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

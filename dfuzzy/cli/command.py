@@ -1,0 +1,56 @@
+"""One run of the command, from its arguments to its exit status."""
+
+import signal
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from dfuzzy.cli.console import Console
+from dfuzzy.cli.parser import build_parser, pipeline_from
+from dfuzzy.errors import InputError
+
+FAILED, INTERRUPTED = 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = vars(build_parser().parse_args(arguments))
+    with_traceback = given.pop("traceback", False)
+    console = Console(quiet=given.pop("quiet", False))
+    try:
+        with console, _stopping_on_sigterm(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
+            pipeline_from(given).run(console)
+    except KeyboardInterrupt:
+        console.complain("Stopped. No file was left half written.")
+        return INTERRUPTED
+    except Exception as error:
+        if with_traceback:
+            raise
+        console.complain(f"Error: {_explain(error)}")
+        return FAILED
+    return 0
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    """Job schedulers end work with SIGTERM, which should clean up as Ctrl-C does."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError):
+        if not error.strerror:
+            return f"{type(error).__name__}: {error}"
+        return f"{error.strerror}{f': {error.filename}' if error.filename else ''}."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Ask for a smaller model, or run on a machine with more memory."
+    return (
+        f"{type(error).__name__}: {error}\n"
+        "This was not expected. To see where it happened, add --traceback."
+    )

@@ -1,0 +1,40 @@
+"""What can be known of a step's local files before any work. URLs are left to their readers."""
+
+import os
+from collections.abc import Sequence
+from glob import iglob
+from pathlib import Path
+
+from dfuzzy.errors import InputError, suggest
+
+
+def check_inputs(inputs: Sequence[str], written_earlier: Sequence[str]) -> None:
+    coming = [Path(path).resolve() for path in _local(written_earlier)]
+    for path in _local(inputs):
+        source = Path(path).resolve()
+        if source.exists() or any(sign in path for sign in "*?["):
+            continue
+        if not any(p.is_relative_to(source) or source.is_relative_to(p) for p in coming):
+            neighbours = os.listdir(source.parent) if source.parent.is_dir() else []
+            raise InputError(f"There is no file {path}.{suggest(source.name, neighbours)}")
+
+
+def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
+    """Refuse an output that cannot be written, or that would replace an input or another output."""
+    taken = [Path(p).resolve() for path in _local(inputs) for p in (path, *iglob(path))]
+    for path in _local(outputs):
+        target = Path(path).resolve()
+        if any(other.is_relative_to(target) for other in taken):
+            raise InputError(
+                f"Writing {path} would replace a file that this step uses. Choose another name."
+            )
+        taken.append(target)
+        folder = next((parent for parent in target.parents if parent.exists()), target)
+        if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+            raise InputError(f"Cannot write {path}: {folder} is not a writable folder.")
+
+
+def _local(paths: Sequence[str]) -> list[str]:
+    return [
+        path.removeprefix("file://") for path in paths if "://" not in path.removeprefix("file://")
+    ]

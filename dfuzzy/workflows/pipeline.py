@@ -1,0 +1,118 @@
+"""Steps to run in order on one cluster: a pipeline file's, or a command's single one."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dfuzzy.errors import InputError, suggest
+from dfuzzy.workflows.options import Settings
+from dfuzzy.workflows.output import Output
+from dfuzzy.workflows.paths import check_inputs, check_outputs
+from dfuzzy.workflows.steps import STEPS, Cluster, Step
+
+_SECTIONS = {"variables": dict, "cluster": dict, "step": list}
+_VARIABLE = re.compile(r"\$(\$?)\{([\w-]+)\}")
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    steps: tuple[tuple[Step, Settings], ...]
+    cluster: Cluster
+
+    def check(self) -> None:
+        """Refuse whatever can be known to fail without reading data, such as a model's name."""
+        written: list[str] = []
+        for number, (step, settings) in enumerate(self.steps, start=1):
+            with _located(f"Step {number} ({step.name})" if len(self.steps) > 1 else ""):
+                check_inputs(settings.paths("read"), written)
+                check_outputs(settings.paths("written"), settings.paths("read"))
+                step.check(settings)
+            written += settings.paths("written")
+
+    def run(self, output: Output) -> None:
+        self.check()
+        from dfuzzy.blocks import reporting
+        from dfuzzy.workflows.cluster import connected
+
+        with connected(self.cluster, output), reporting(lambda p: output.pass_progress(*p)):
+            for number, (step, settings) in enumerate(self.steps, start=1):
+                if len(self.steps) > 1:
+                    output.note(f"\nStep {number} of {len(self.steps)}: {step.name}")
+                step.run(settings, output)
+
+
+def read_pipeline(path: str | Path, variables: Mapping[str, Any] | None = None) -> Pipeline:
+    """Read a TOML file and check all its keys. `variables` replace those that it declares."""
+    with _located(str(path)):
+        document = _read_document(Path(path))
+        values = document.get("variables", {})
+        for name in variables or {}:
+            _require_variable(name, values)
+        values = {**values, **(variables or {})}
+    with _located(f"{path}, [cluster]"):
+        cluster = Cluster.build(_filled(document.get("cluster", {}), values))
+    steps = []
+    for number, table in enumerate(document["step"], start=1):
+        with _located(f"{path}, step {number}"):
+            given = _filled(table, values)
+            step = _find_step(given.pop("run", None))
+            steps.append((step, step.settings.build(given)))
+    return Pipeline(tuple(steps), cluster)
+
+
+def _read_document(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"This is not valid TOML in UTF-8: {error}.") from None
+    for key, section in document.items():
+        if key not in _SECTIONS or not isinstance(section, _SECTIONS[key]):
+            raise InputError(
+                f"{key!r} does not belong here. A pipeline has [variables], [cluster] and "
+                f"[[step]] tables.{suggest(key, set(_SECTIONS) - {key})}"
+            )
+    if not document.get("step") or not all(isinstance(step, dict) for step in document["step"]):
+        raise InputError('There are no steps. Add a [[step]] table with a key like run = "train".')
+    return document
+
+
+def _find_step(name: Any) -> Step:
+    if isinstance(name, str) and name in STEPS:
+        return STEPS[name]
+    cause = "The key 'run' is missing." if name is None else f"There is no step {name!r}."
+    raise InputError(f"{cause}{suggest(str(name), STEPS)} The steps are {', '.join(STEPS)}.")
+
+
+def _filled(value: Any, variables: Mapping[str, Any]) -> Any:
+    """Replace each ${name}. One that stands alone keeps the variable's type; $${ stays ${."""
+    if isinstance(value, dict):
+        return {key: _filled(item, variables) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, variables) for item in value]
+    if not isinstance(value, str):
+        return value
+
+    def look_up(match: re.Match[str]) -> Any:
+        return match[0][1:] if match[1] else variables[_require_variable(match[2], variables)]
+
+    if whole := _VARIABLE.fullmatch(value):
+        return look_up(whole)
+    return _VARIABLE.sub(lambda match: str(look_up(match)), value)
+
+
+def _require_variable(name: str, variables: Mapping[str, Any]) -> str:
+    if name not in variables:
+        raise InputError(f"[variables] does not declare {name!r}.{suggest(name, variables)}")
+    return name
+
+
+@contextmanager
+def _located(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
