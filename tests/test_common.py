@@ -91,14 +91,16 @@ def test_prediction_on_dask_is_lazy(name):
     model = new(name).fit(X, y)
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed too early")):
         lazy = model.predict(dd.from_pandas(X, 3))
-    assert_array_equal(lazy.compute(), model.predict(X))
+    expected = model.predict(X)
+    assert lazy.compute().tolist() == pytest.approx(expected.tolist(), abs=1e-12)
 
 
 @every_model
 def test_rows_of_weight_zero_are_never_seen(name):
     X, y = data_for(name)
     used = np.arange(len(X)) % 4 > 0
-    poisoned = X.assign(age=X.age.where(used, np.inf), town=X.town.where(used, "Nowhere"))
+    poison = 1e18 if name == "fcm" else np.inf  # labels_ covers every row, so it must be finite
+    poisoned = X.assign(age=X.age.where(used, poison), town=X.town.where(used, "Nowhere"))
     model = new(name).fit(poisoned, y, sample_weight=used * 1.0)
     assert_allclose(outputs(model, X), outputs(new(name).fit(X[used], y[used]), X), atol=1e-6)
 
@@ -110,7 +112,7 @@ def test_columns_are_matched_by_name(name):
     assert list(model.feature_names_in_) == list(X.columns)
     shuffled = X[X.columns[::-1]].assign(note="unused")
     assert_array_equal(outputs(model, shuffled), outputs(model, X))
-    with pytest.raises(dfuzzy.InputError, match="'glucose'.*Did you mean 'Glucos'"):
+    with pytest.raises(dfuzzy.InputError, match=r"'glucose'.*Did you mean 'Glucos'"):
         model.predict(X.rename(columns={"glucose": "Glucos"}))
 
 

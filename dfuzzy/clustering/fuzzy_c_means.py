@@ -5,21 +5,27 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.spatial.distance import pdist
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from dfuzzy.base import Estimator, Number, Whole
-from dfuzzy.blocks import Block, Call, Pass, Plan, Stage, is_lazy, run
-from dfuzzy.clustering.iteration import refine
+from dfuzzy.blocks import Block, Call, Pass, Plan, Stage, is_lazy, reuse
+from dfuzzy.clustering.iteration import Guide, refine
+from dfuzzy.clustering.rare_points import with_rare_points
 from dfuzzy.clustering.space import NO_WEIGHTS, Space
 from dfuzzy.clustering.start import choose_m, find_start
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import fcm
 from dfuzzy.kernels.cells import NUMBER
+from dfuzzy.metrics import ClusterTally
 from dfuzzy.tables.encoder import Encoder, plain_encoder
 from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey
+
+_MANY_ROWS = 1_000_000
+_ROWS_PER_GUIDE, _FEWEST_GUIDES = 64, 2000  # so that guided steps cost less than a pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +83,8 @@ class FuzzyCMeans(ClusterMixin, Estimator):
         The most passes over all rows.
     tol : float, default=1e-4
         Stop once no centre moves by this share of the rows' root-mean-square distance from
-        their mean. 0 runs all `max_iter` passes.
+        their mean; above a million rows, also once two passes lower J by less than this share.
+        0 runs all `max_iter` passes.
     scale : bool, default=False
         Whether to give every number column the same spread first.
     random_state : int, RandomState or None
@@ -107,6 +114,7 @@ class FuzzyCMeans(ClusterMixin, Estimator):
         "scale": (bool,),
     }
     _sample_rows: ClassVar[int] = 16_000
+    default_metric: ClassVar[str] = "neg_objective"
 
     model_: Clustering
 
@@ -143,19 +151,27 @@ class FuzzyCMeans(ClusterMixin, Estimator):
     def _learn(self, survey: Survey) -> Plan[Clustering]:
         space, radius, points = yield from Call(_choose_space, survey, bool(self.scale))
         weight, m = survey.sample.weight, None if self.m == "auto" else float(self.m)
+        if len(points) < self.n_clusters:
+            points, weight = yield from with_rare_points(survey, space, points, self.n_clusters)
+        guide = None
         if isinstance(self.init, str):
-            yield from Call(_check_enough_points, points, self.n_clusters, survey)
             # On a part of the rows, more precision than the sampling error would be wasted.
             tol = min(self.tol or 1e-6, 1e-6) if survey.sample.complete else 1e-3
             settings = (self.n_clusters, m, survey.seed, self.n_init, tol, self.init)
             centres, m = yield from Call(find_start, points, weight, *settings)
+            if not survey.sample.complete:
+                n_guides = max(survey.n_rows // _ROWS_PER_GUIDE, _FEWEST_GUIDES)
+                guide = Guide(points[:n_guides], weight[:n_guides], m)
         else:
             centres = (self._given_centres(len(space.shift)) - space.shift) * space.factor
             if m is None:
                 m, _ = yield from Call(choose_m, points, weight, centres)
         is_plain = all(c.categories is None and not c.n_missing for c in survey.schema.columns)
         fast = Space(space.shift, space.factor) if is_plain else space
-        end = yield from Stage(refine, survey.schema, fast, m, centres, self.max_iter, self.tol)
+        # Without clear clusters the centres drift for ever, which large data cannot afford.
+        least_gain = self.tol if survey.n_rows > _MANY_ROWS else 0.0
+        steering = (self.max_iter, self.tol, guide, least_gain)
+        end = yield from Stage(refine, survey.schema, fast, m, centres, *steering)
         objective = end.objective * radius**2
         return Clustering(space, end.centres, m, radius, objective, end.n_iter, end.converged)
 
@@ -178,9 +194,13 @@ class FuzzyCMeans(ClusterMixin, Estimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the objective on X, computed blockwise."""
-        self._require_fitted()
-        step = Pass(_sum_objective, self.schema_, self.model_)
-        return -(run(iter(step), as_rows(X, None, sample_weight)) or 0.0)
+        return self._score(X, None, sample_weight)
+
+    def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[ClusterTally]:
+        model = self.model_
+        gaps = pdist(model.centres, "sqeuclidean") * model.radius**2
+        separation = float(gaps.min()) if len(gaps) else np.nan
+        return iter(Pass(_score_clusters, self.schema_, model, separation, metrics))
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -228,14 +248,12 @@ def _choose_space(survey: Survey, scale: bool) -> tuple[Space, float, np.ndarray
     return space, radius, values
 
 
-def _check_enough_points(points: np.ndarray, n_clusters: int, survey: Survey) -> None:
-    if len(points) < n_clusters:
-        where = "" if survey.sample.complete else " in the sample"
-        raise InputError(
-            f"n_clusters={n_clusters} is more than the {len(points)} distinct rows{where} "
-            f"(n_samples={survey.n_rows}). Ask for fewer clusters."
-        )
-
-
-def _sum_objective(block: Block, schema: Schema, model: Clustering) -> float:
-    return model.objective_on(schema.read(block.X), block.fields.get("weight", NO_WEIGHTS))
+def _score_clusters(
+    block: Block, schema: Schema, model: Clustering, separation: float, metrics: tuple[str, ...]
+) -> ClusterTally:
+    codes, crispness = reuse(Schema.read, schema, block.X), np.nan
+    if "partition_coefficient" in metrics:
+        memberships = model.memberships(codes)
+        crispness = block.weight @ np.einsum("ik,ik->i", memberships, memberships)
+    objective = model.objective_on(codes, block.fields.get("weight", NO_WEIGHTS))
+    return ClusterTally(len(block), block.weight.sum(), objective, crispness, separation)

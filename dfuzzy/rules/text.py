@@ -32,7 +32,8 @@ def rule_set_text(rules: "RuleSet", full: bool) -> str:
 
 
 def premise(rule: "Rule", full: bool) -> str:
-    shown = rule.conditions if full else rule.conditions[:_CONDITIONS_SHOWN]
+    is_short = len(rule.conditions) <= _CONDITIONS_SHOWN + 1
+    shown = rule.conditions if full or is_short else rule.conditions[:_CONDITIONS_SHOWN]
     hidden = len(rule.conditions) - len(shown)
     return " AND ".join([*map(str, shown), *[f"{hidden} more"] * bool(hidden)]) or "always"
 

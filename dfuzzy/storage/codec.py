@@ -32,8 +32,9 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         arrays[name] = value
         return {"$array": name}
     if is_dataclass(value) or hasattr(value, "_fields"):
-        members = {name: encode(getattr(value, name), arrays) for name in _hints(type(value))}
-        return {"$class": type(value).__name__, **members}
+        cls: Any = type(value)
+        members = {name: encode(getattr(value, name), arrays) for name in _hints(cls)}
+        return {"$class": cls.__name__, **members}
     if isinstance(value, Mapping):
         return {"$items": [[encode(k, arrays), encode(v, arrays)] for k, v in value.items()]}
     if isinstance(value, tuple):
@@ -90,7 +91,8 @@ def _classes(expected: Any) -> Iterator[type]:
         if isinstance(option, type) and option.__module__.startswith("dfuzzy."):
             if is_dataclass(option) or hasattr(option, "_fields"):
                 yield option
-            for subclass in option.__subclasses__():
+            subclasses: list[type] = type.__subclasses__(option)
+            for subclass in subclasses:
                 yield from _classes(subclass)
 
 

@@ -103,8 +103,8 @@ class Schema:
         if not (self.named and table.names):
             if table.shape[1] != len(self):
                 raise InputError(
-                    f"X has {table.shape[1]} features, but the model is expecting {len(self)} "
-                    "features as input. Give the columns that it was trained on."
+                    f"X has {table.shape[1]} features, but dfuzzy is expecting {len(self)} "
+                    "features as input. Give the columns that the model was trained on."
                 )
             return table
         if table.names == self.names:
