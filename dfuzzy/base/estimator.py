@@ -1,7 +1,7 @@
 """The base of every estimator."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -12,8 +12,11 @@ from sklearn.utils import Tags
 
 from dfuzzy.base.parameters import Whole, check_parameters, draw_seed
 from dfuzzy.blocks import Call, Plan, Rows, Stage, is_lazy, map_rows, run
-from dfuzzy.errors import DataWarning
+from dfuzzy.errors import DataWarning, InputError
+from dfuzzy.metrics import check_metrics
+from dfuzzy.metrics.scorers import NO_WEIGHT
 from dfuzzy.tables.census import Target
+from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey, survey_rows
 from dfuzzy.tables.table import as_matrix
@@ -42,6 +45,7 @@ class Estimator(BaseEstimator):
     _target: ClassVar[Target] = "none"
     _allowed: ClassVar[dict[str, tuple[Any, ...]]] = {}
     _sample_rows: ClassVar[int] = 20_000
+    default_metric: ClassVar[str]
 
     random_state: Any
     schema_: Schema
@@ -63,6 +67,7 @@ class Estimator(BaseEstimator):
         seed = yield from Call(draw_seed, self.random_state)
         survey = yield from Stage(survey_rows, self._target, self._sample_rows, seed)
         self.model_ = yield from self._learn(survey)
+        vars(self).pop("threshold_", None)  # it was chosen for the earlier fit
         self.schema_ = survey.schema
         census = survey.census
         self.training_ = TrainingSummary(
@@ -85,6 +90,53 @@ class Estimator(BaseEstimator):
                 message = f"Column {column.name!r} looks like an id: no two rows agree. {fate}."
                 warnings.warn(message, DataWarning, stacklevel=3)
         return self
+
+    def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[Any]:
+        """A plan that returns the tally of the rows, or `None` if none has weight."""
+        raise NotImplementedError
+
+    def check_metrics(self, metrics: str | Iterable[str] = "score") -> tuple[str, ...]:
+        """Refuse metrics that cannot score this model. "score" becomes `default_metric`."""
+        names = [metrics] if isinstance(metrics, str) else metrics
+        own = (self.default_metric if name == "score" else name for name in names)
+        return check_metrics(own, self._target)
+
+    def plan_tally(self, metrics: str | Iterable[str] = "score", positive: Any = None) -> Plan[Any]:
+        """One pass that sums what the metrics need; see `dfuzzy.metrics`."""
+        self._require_fitted()
+        tally = yield from self._tally(self.check_metrics(metrics), positive)
+        if tally is None:
+            raise InputError(NO_WEIGHT)
+        return tally
+
+    def plan_scores(
+        self, metrics: str | Iterable[str] = "score", positive: Any = None
+    ) -> Plan[dict[str, float]]:
+        """Each metric's value, from one pass. Greater is always better."""
+        asked = [metrics] if isinstance(metrics, str) else list(metrics)
+        names = self.check_metrics(asked)
+        scores = (yield from self.plan_tally(names, positive)).scores(names)
+        return {key: scores[name] for key, name in zip(asked, names, strict=True)}
+
+    def tally(
+        self,
+        X: Any,
+        y: Any = None,
+        metrics: str | Iterable[str] = "score",
+        sample_weight: Any = None,
+        *,
+        positive: Any = None,
+    ) -> Any:
+        """Read the rows once. The result has `scores(metrics)` and `baseline(metrics)`."""
+        self._require_fitted()
+        if self._target != "none" and y is None:
+            raise InputError("Scoring needs the true targets, but y is None.")
+        rows = as_rows(X, None if self._target == "none" else y, sample_weight)
+        return run(self.plan_tally(metrics, positive), rows)
+
+    def _score(self, X: Any, y: Any, sample_weight: Any) -> float:
+        name = self.default_metric
+        return self.tally(X, y, name, sample_weight).scores([name])[name]
 
     def _map(self, function: Callable[..., Any], X: Any, *args: Any) -> Any:
         """Apply `function(model_, codes, *args)` to the rows of X; lazily if X is on Dask."""

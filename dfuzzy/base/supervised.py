@@ -8,13 +8,14 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from dfuzzy.base.estimator import Estimator
 from dfuzzy.base.parameters import Number, check_parameters
-from dfuzzy.blocks import Block, Pass, reuse, run
+from dfuzzy.blocks import Block, Pass, Plan, reuse
 from dfuzzy.errors import InputError
+from dfuzzy.metrics import EXACT_ROWS, ClassTally, NumberTally, Truth, positive_class
 from dfuzzy.rules import RuleSet
 from dfuzzy.tables.census import Target, check_labels
 from dfuzzy.tables.labels import as_numbers, as_rows, class_codes
 from dfuzzy.tables.schema import Schema
-from dfuzzy.tables.survey import Survey, block_classes
+from dfuzzy.tables.survey import Survey
 
 
 class Supervised(Estimator):
@@ -47,6 +48,7 @@ class Classifier(ClassifierMixin, Supervised):
     """
 
     _target: ClassVar[Target] = "classes"
+    default_metric: ClassVar[str] = "accuracy"
 
     class_weight: Any
     threshold_: tuple[int, float] | None = None
@@ -92,10 +94,17 @@ class Classifier(ClassifierMixin, Supervised):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Weighted accuracy, computed blockwise."""
-        self._require_fitted()
-        step = Pass(_count_hits, self.schema_, self.model_, self.classes_, self.threshold_)
-        hits, total = run(iter(step), as_rows(X, y, sample_weight))
-        return float(hits / total)
+        return self._score(X, y, sample_weight)
+
+    def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[ClassTally]:
+        state = (self.schema_, self.model_, self.classes_, self.threshold_)
+        return iter(Pass(_score_classes, *state, metrics, self._positive(positive, metrics)))
+
+    def _positive(self, positive: Any, metrics: tuple[str, ...]) -> Any:
+        """The class that the metrics are about: by default the threshold's, if there is one."""
+        if positive is None and self.threshold_ is not None:
+            return self.classes_.tolist()[self.threshold_[0]]
+        return positive_class(self.classes_, positive, metrics)
 
     def rules(self) -> RuleSet:
         rules = super().rules()
@@ -109,6 +118,7 @@ class Regressor(RegressorMixin, Supervised):
     """`model_` must have `values(codes)`, giving shape (n_rows,)."""
 
     _target: ClassVar[Target] = "numbers"
+    default_metric: ClassVar[str] = "r2"
 
     def predict(self, X: Any) -> Any:
         """Each row's value. Lazy if X is on Dask."""
@@ -116,10 +126,10 @@ class Regressor(RegressorMixin, Supervised):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Weighted R², computed blockwise."""
-        self._require_fitted()
-        step = Pass(_sum_errors, self.schema_, self.model_)
-        errors, total, first, second = run(iter(step), as_rows(X, y, sample_weight))
-        return float(1 - errors / (second - first**2 / total))
+        return self._score(X, y, sample_weight)
+
+    def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[NumberTally]:
+        return iter(Pass(_score_numbers, self.schema_, self.model_, metrics))
 
 
 def decide(probabilities: np.ndarray, threshold: tuple[int, float] | None) -> np.ndarray:
@@ -144,20 +154,28 @@ def _values(model: Any, codes: np.ndarray) -> np.ndarray:
     return model.values(codes)
 
 
-def _count_hits(
+def _score_classes(
     block: Block,
     schema: Schema,
     model: Any,
     classes: np.ndarray,
     threshold: tuple[int, float] | None,
-) -> tuple[float, float]:
+    metrics: tuple[str, ...],
+    positive: Any,
+) -> ClassTally:
+    truth = reuse(_truth, block, classes)
+    probabilities = model.probabilities(reuse(Schema.read, schema, block.X))
+    return truth.tally(metrics, probabilities, decide(probabilities, threshold), positive)
+
+
+def _truth(block: Block, classes: np.ndarray) -> Truth:
     check_labels(block, "classes")
-    predicted = decide(model.probabilities(reuse(Schema.read, schema, block.X)), threshold)
-    return block.weight @ (predicted == block_classes(block, classes)), block.weight.sum()
+    return Truth.of(block.y, classes, block.weight, bool(block.row_numbers[-1] < EXACT_ROWS))
 
 
-def _sum_errors(block: Block, schema: Schema, model: Any) -> tuple[float, ...]:
+def _score_numbers(
+    block: Block, schema: Schema, model: Any, metrics: tuple[str, ...]
+) -> NumberTally:
     check_labels(block, "numbers")
-    y, weight = as_numbers(block.y), block.weight
-    errors = (model.values(schema.read(block.X)) - y) ** 2
-    return weight @ errors, weight.sum(), weight @ y, weight @ y**2
+    predicted = model.values(reuse(Schema.read, schema, block.X))
+    return NumberTally.of(metrics, as_numbers(block.y), predicted, block.weight)

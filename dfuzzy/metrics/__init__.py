@@ -1,0 +1,25 @@
+"""Weighted metrics, by scikit-learn's scoring names, from tallies that merge across blocks."""
+
+from dfuzzy.metrics.classes import ClassTally, Truth, positive_class
+from dfuzzy.metrics.clusters import ClusterTally
+from dfuzzy.metrics.names import METRICS, check_metrics
+from dfuzzy.metrics.numbers import NumberTally
+from dfuzzy.metrics.ranking import EXACT_ROWS, Ranking
+from dfuzzy.metrics.scorers import Scorer, tally_estimator
+
+Tally = ClassTally | NumberTally | ClusterTally
+
+__all__ = [
+    "EXACT_ROWS",
+    "METRICS",
+    "ClassTally",
+    "ClusterTally",
+    "NumberTally",
+    "Ranking",
+    "Scorer",
+    "Tally",
+    "Truth",
+    "check_metrics",
+    "positive_class",
+    "tally_estimator",
+]
