@@ -84,7 +84,7 @@ def test_scorer_takes_a_foreign_estimator_without_probabilities(name):
 
 def test_number_metrics_equal_scikit_learns():
     X = problem(2)[0]
-    y = 30 + X[:, 0] * X[:, 1]
+    y = 30 + np.tanh(X[:, 0] * X[:, 1])
     model = TSKRegressor(n_rules=2, random_state=0).fit(X, y)
     for name in METRICS["numbers"]:
         weight = None if name == "neg_max_error" else WEIGHTS
