@@ -8,7 +8,10 @@ __version__ = "0.1.0"
 # Names load on first use, so that `dfuzzy --help` does not wait for scikit-learn and numba.
 _HOMES = {
     "DataWarning": "errors",
+    "FNDTClassifier": "trees",
     "FuzzyCMeans": "clustering",
+    "FuzzyTreeClassifier": "trees",
+    "IDTSKClassifier": "tsk",
     "InputError": "errors",
     "TSKClassifier": "tsk",
     "TSKRegressor": "tsk",
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
     from dfuzzy.errors import InputError as InputError
     from dfuzzy.storage import load as load
     from dfuzzy.storage import save as save
+    from dfuzzy.trees import FNDTClassifier as FNDTClassifier
+    from dfuzzy.trees import FuzzyTreeClassifier as FuzzyTreeClassifier
+    from dfuzzy.tsk import IDTSKClassifier as IDTSKClassifier
     from dfuzzy.tsk import TSKClassifier as TSKClassifier
     from dfuzzy.tsk import TSKRegressor as TSKRegressor
 

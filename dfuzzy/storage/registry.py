@@ -8,6 +8,9 @@ from dfuzzy.errors import InputError, suggest
 # Files record these names, so they never change. The values are names in `dfuzzy`.
 MODELS = {
     "fcm": "FuzzyCMeans",
+    "fndt": "FNDTClassifier",
+    "idtsk": "IDTSKClassifier",
+    "tree": "FuzzyTreeClassifier",
     "tsk": "TSKClassifier",
     "tsk-regressor": "TSKRegressor",
 }

@@ -1,0 +1,5 @@
+"""Fuzzy decision trees, with class shares or with networks in their leaves."""
+
+from dfuzzy.trees.estimators import FNDTClassifier, FuzzyTreeClassifier
+
+__all__ = ["FNDTClassifier", "FuzzyTreeClassifier"]

@@ -1,0 +1,103 @@
+"""A tree's paths as rules."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from dfuzzy.rules import (
+    Condition,
+    Linear,
+    Missing,
+    OneOf,
+    Rule,
+    RuleSet,
+    Trapezoid,
+    word_for_rank,
+)
+from dfuzzy.tables.schema import Schema
+from dfuzzy.trees.fndt import FNDT
+from dfuzzy.trees.fuzzy_tree import FuzzyTree, Shape
+from dfuzzy.trees.networks import Network
+
+Path = tuple[Condition, ...]
+
+
+def describe_tree(model: FuzzyTree, schema: Schema, classes: tuple[object, ...]) -> RuleSet:
+    rules = [
+        Rule(name, path, Linear(model.shares[node]), coverage, coverage)
+        for name, node, path, coverage in _leaves(model.shape, schema)
+    ]
+    return RuleSet(tuple(rules), classes, "sum", "share")
+
+
+def describe_fndt(model: FNDT, schema: Schema, classes: tuple[object, ...]) -> RuleSet:
+    rules = []
+    for leaf, (name, node, path, coverage) in zip(
+        model.leaves, _leaves(model.shape, schema), strict=True
+    ):
+        masses = model.shape.masses[node]
+        judge = "a network decides" if isinstance(leaf, Network) else "weighted frequencies decide"
+        note = f"{judge} ({masses.max() / masses.sum():.0%} were {classes[masses.argmax()]})"
+        rules.append(Rule(name, path, None, coverage, coverage, note))
+    n_columns = len(np.unique(model.encoder.sources[:-1]))
+    how = (
+        "The rules only choose who decides: probabilities mix the leaves' answers by firing "
+        f"strength. Networks read {n_columns} of the {len(schema)} columns and are not shown."
+    )
+    return RuleSet(tuple(rules), classes, "other", "share", notes=(how,))
+
+
+def branches(shape: Shape, schema: Schema, node: int) -> tuple[Condition, Condition]:
+    """The conditions for an inner node's first and second child. Their grades add up to 1."""
+    splits = shape.tree.splits
+    column = schema.columns[splits.columns[node]]
+    start, end, gap = splits.ramps[node].tolist()
+    word = ""
+    terms: tuple[Missing, Missing] | tuple[OneOf, OneOf] | tuple[Trapezoid, Trapezoid]
+    if np.isinf(start) or (np.isnan(start) and not splits.members[node].any()):
+        terms = Missing(negated=True), Missing()
+    elif column.categories is None:
+        terms = Trapezoid(fall=(start, end)), Trapezoid(rise=(start, end))
+        word = word_for_rank(shape.ranks[node])
+    else:
+        listed = tuple(sorted(column.categories[c] for c in np.flatnonzero(splits.members[node])))
+        terms = OneOf(listed, negated=True), OneOf(listed)
+    first, second = terms
+    return Condition(column.name, first, word, 1 - gap), Condition(column.name, second, word, gap)
+
+
+def _leaves(shape: Shape, schema: Schema) -> Iterator[tuple[str, int, Path, float]]:
+    """Each leaf's id, node, conditions and share of the training rows."""
+    tree, paths = shape.tree, dict[int, Path]({0: ()})
+    for node in tree.inner.tolist():
+        for side, condition in enumerate(branches(shape, schema, node)):
+            paths[tree.children[node] + side] = _extended(paths[node], condition)
+    coverage = shape.masses.sum(axis=1) / shape.masses[0].sum()
+    for k, node in enumerate(tree.leaves.tolist()):
+        yield f"R{k + 1}", node, paths[node], float(coverage[node])
+
+
+def _extended(path: Path, new: Condition) -> Path:
+    """Add a condition, in place of an earlier one if a single term is exactly their product."""
+    for at, old in enumerate(path):
+        if old.column == new.column and (product := _product(old, new)):
+            both = replace(product, if_missing=old.if_missing * new.if_missing)
+            return (*path[:at], both, *path[at + 1 :])
+    return (*path, new)
+
+
+def _product(old: Condition, new: Condition) -> Condition | None:
+    a, b = old.term, new.term
+    if isinstance(a, OneOf) and isinstance(b, OneOf):
+        listed = {*a.categories, *b.categories}
+        negated = a.negated and b.negated
+        admitted = {c for c in listed if all((c in t.categories) != t.negated for t in (a, b))}
+        return replace(new, term=OneOf(tuple(sorted(listed if negated else admitted)), negated))
+    if isinstance(a, Trapezoid) and isinstance(b, Trapezoid):
+        # The old ramp says nothing more if it has reached 1 wherever the new one is above 0.
+        if a.rise and b.rise and a.rise[1] <= b.rise[0]:
+            return new
+        if a.fall and b.fall and a.fall[0] >= b.fall[1]:
+            return new
+    return None

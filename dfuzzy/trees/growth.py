@@ -1,0 +1,144 @@
+"""Growing a fuzzy tree, one level in each pass."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dfuzzy.blocks import Call, Pass, Plan, Stage, check_fits_memory
+from dfuzzy.tables.survey import Survey
+from dfuzzy.trees.bins import Bins, choose_bins
+from dfuzzy.trees.histograms import Reading, grow_level, reading_for, weigh_leaves
+from dfuzzy.trees.splitting import Criterion, entropy, propose
+from dfuzzy.trees.tree import Tree
+
+MOST_PASSES = 24
+LEVEL_BYTES = 2**25
+_HISTOGRAM_COPIES = 12  # the records that wait for one merge, and its scratch
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The parameters that shape a tree, other than its depth."""
+
+    alpha: float
+    penalty: float
+    caution: float
+    lookahead: int
+    max_bins: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sapling:
+    """A growing tree. `chance` is that of each node's split, and `masses` are estimates.
+
+    `arrears` counts the splits in a row above a node that were worth nothing by themselves.
+    """
+
+    tree: Tree
+    masses: np.ndarray
+    chance: np.ndarray
+    arrears: np.ndarray
+    is_open: np.ndarray
+
+
+class Grown(NamedTuple):
+    """A finished tree, with each node's mass in each class."""
+
+    tree: Tree
+    masses: np.ndarray
+    reading: Reading
+    bins: Bins
+
+
+def grow(
+    survey: Survey, class_factors: np.ndarray, growth: Growth, max_depth: int | None
+) -> Plan[Grown]:
+    """Each level is a stage that does not know the depth, so trees of all depths share it."""
+    reading = yield from Call(reading_for, survey, class_factors)
+    bins = yield from Call(choose_bins, survey, growth.max_bins)
+    criterion = Criterion(growth.alpha, growth.penalty * reading.total, growth.caution)
+    node_bytes = 8 * len(reading.classes) * len(bins)
+    _check_memory(survey.n_rows, reading, criterion, node_bytes, max_depth)
+    sapling = yield from Call(_seedling, reading)
+    for _ in range(max_depth or MOST_PASSES):
+        nodes = np.flatnonzero(sapling.is_open)
+        if not len(nodes):
+            break
+        if max_depth is None:
+            nodes = _most_mixed(nodes, sapling, max(LEVEL_BYTES // node_bytes, 1))
+        level = (reading, bins, criterion, growth.lookahead, sapling, tuple(nodes.tolist()))
+        sapling = yield from Stage(_add_level, *level)
+    masses = yield from Pass(weigh_leaves, reading, sapling.tree)
+    tree, masses = yield from Call(_prune, sapling, masses, criterion)
+    return Grown(tree, masses, reading, bins)
+
+
+def _check_memory(
+    n_rows: int,
+    reading: Reading,
+    criterion: Criterion,
+    node_bytes: int,
+    max_depth: int | None,
+) -> None:
+    """The nodes of a level share the root's entropy, and each needs some to be open."""
+    most_open = entropy(reading.class_masses) / criterion.least_entropy
+    n_nodes = max(min(2.0 ** min((max_depth or 1) - 1, 64), most_open, n_rows), 1)
+    check_fits_memory(
+        _HISTOGRAM_COPIES * n_nodes * node_bytes,
+        f"A level of the tree (up to {n_nodes:,.0f} histograms at max_depth={max_depth})",
+        "Lower max_depth or max_bins, raise penalty, or leave max_depth at None.",
+    )
+
+
+def _seedling(reading: Reading) -> Sapling:
+    tree = Tree.stump(max(int(reading.schema.n_categories.max()), 0))
+    return Sapling(tree, reading.class_masses[None], np.zeros(1), np.zeros(1), np.ones(1, bool))
+
+
+def _most_mixed(nodes: np.ndarray, sapling: Sapling, n_most: int) -> np.ndarray:
+    entropies = entropy(sapling.masses[nodes]).astype(np.float32)  # so that near ties are ties
+    return np.sort(nodes[np.argsort(-entropies, kind="stable")[:n_most]])
+
+
+def _add_level(
+    reading: Reading,
+    bins: Bins,
+    criterion: Criterion,
+    lookahead: int,
+    sapling: Sapling,
+    chosen: tuple[int, ...],
+) -> Plan[Sapling]:
+    nodes, tree = np.array(chosen), sapling.tree
+    histograms = yield from Pass(grow_level, reading, bins, tree, nodes)
+    proposed = propose(histograms.array(), bins, criterion, tree.splits.members.shape[1])
+    worth = criterion.worth(proposed.first, proposed.second, proposed.chance)
+    arrears = np.where(worth > 0, 0, sapling.arrears[nodes] + 1)
+    splits = np.flatnonzero(np.isfinite(worth) & (arrears <= lookahead))
+    masses = np.stack([proposed.first[splits], proposed.second[splits]], axis=1)
+    masses = masses.reshape(-1, len(reading.classes))
+    chance = np.append(sapling.chance, np.zeros(len(masses)))
+    chance[nodes[splits]] = proposed.chance[splits]
+    is_open = np.append(sapling.is_open, entropy(masses) > criterion.least_entropy)
+    is_open[nodes] = False
+    return Sapling(
+        tree.grown(nodes[splits], proposed.splits[splits]),
+        np.concatenate([sapling.masses, masses]),
+        chance,
+        np.append(sapling.arrears, arrears[splits].repeat(2)),
+        is_open,
+    )
+
+
+def _prune(
+    sapling: Sapling, leaf_masses: np.ndarray, criterion: Criterion
+) -> tuple[Tree, np.ndarray]:
+    """Keep a split if, on the exact masses, it is worth something with the splits below it."""
+    tree = sapling.tree
+    masses, worth = tree.summed_upwards(leaf_masses), np.zeros(len(tree))
+    for nodes in reversed(tree.levels):
+        first = tree.children[nodes]
+        own = criterion.worth(masses[first], masses[first + 1], sapling.chance[nodes])
+        worth[nodes] = np.maximum(own + worth[first] + worth[first + 1], 0)
+    tree, old = tree.pruned(worth > 1e-9 * masses.sum(axis=1))
+    return tree, masses[old]
