@@ -1,0 +1,1 @@
+"""ID-TSK-FC: a linear stage, and layers of linguistic rules that correct it."""
