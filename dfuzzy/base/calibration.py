@@ -6,14 +6,16 @@ import numpy as np
 
 from dfuzzy.kernels import softmax
 
-_PULL = 1.0  # towards one scale for all classes, in observations
+# Pulls, in observations: on every value, towards one scale for all classes, and against mixing.
+_FAINT_PULL, _SCALE_PULL, _MIXING_PULL = 0.01, 1.0, 0.3
+_MOST_CLASSES_MIXED = 16
 _NEWTON_STEPS = 30
 
 
 class Calibration(NamedTuple):
-    """Probabilities are softmax(outputs × scale + bias), with a scale and a bias per class."""
+    """Probabilities are softmax(outputs @ mixing + bias)."""
 
-    scale: np.ndarray
+    mixing: np.ndarray
     bias: np.ndarray
 
 
@@ -22,26 +24,44 @@ def calibrate(
 ) -> Calibration:
     """Minimise the log loss of outputs that were not fitted to their own rows, by Newton steps.
 
-    A weak prior keeps the scales finite, for rare and for separable classes too.
+    With 3 to 16 classes a score may draw on the other classes' outputs, which recovers a class
+    that least squares hides between two others. A weak prior keeps all values finite.
     """
     n_classes = outputs.shape[1]
+    classes = np.arange(n_classes)[:, None]
+    n_mixed = n_classes if 2 < n_classes <= _MOST_CLASSES_MIXED else 1
+    # Each class reads the constant, its own output, and then any others.
+    sources = np.hstack(
+        [np.full_like(classes, n_classes), (classes + np.arange(n_mixed)) % n_classes]
+    )
+    inputs = np.vstack([outputs.T, np.ones(len(y))])
     weight = weight * (n_observations / weight.sum())
     shares = (np.bincount(y, weight, n_classes) + 0.5) / (n_observations + 0.5 * n_classes)
-    centring = np.eye(n_classes) - 1 / n_classes
-    prior = 0.01 * np.eye(2 * n_classes)
-    prior[:n_classes, :n_classes] += _PULL * centring
-    expected = np.concatenate([np.full(n_classes, 4.0), np.log(shares) - 4.0 * shares])
+    expected = np.zeros(sources.shape)
+    expected[:, 0], expected[:, 1] = np.log(shares) - 4.0 * shares, 4.0
+    values = _minimise((inputs, y, weight, sources), expected, _prior(*sources.shape))
+    matrix = np.zeros((n_classes + 1, n_classes))
+    matrix[sources, classes] = values
+    return Calibration(matrix[:-1], matrix[-1])
+
+
+def _prior(n_classes: int, n_terms: int) -> np.ndarray:
+    prior = np.diag(np.tile(_FAINT_PULL + _MIXING_PULL * (np.arange(n_terms) > 1), n_classes))
+    prior[1::n_terms, 1::n_terms] += _SCALE_PULL * (np.eye(n_classes) - 1 / n_classes)
+    return prior
+
+
+def _minimise(data: tuple[np.ndarray, ...], expected: np.ndarray, prior: np.ndarray) -> np.ndarray:
     current, best, best_loss = expected, expected, np.inf
     for _ in range(_NEWTON_STEPS):
-        loss, gradient, hessian = softmax.scaling_derivatives(outputs, y, weight, current)
-        pull = prior @ (current - expected)
-        loss += 0.5 * pull @ (current - expected)
+        loss, gradient, hessian = softmax.log_loss_derivatives(*data, current)
+        pull = prior @ (current - expected).ravel()
+        loss += 0.5 * pull @ (current - expected).ravel()
         if loss > best_loss:
             current = (current + best) / 2
             continue
         step = np.linalg.solve(hessian + prior, gradient + pull)
-        best, best_loss, current = current, loss, current - step
+        best, best_loss, current = current, loss, current - step.reshape(current.shape)
         if step @ (gradient + pull) < 1e-7 * (1 + loss):
-            best = current
-            break
-    return Calibration(best[:n_classes], best[n_classes:])
+            return current
+    return best

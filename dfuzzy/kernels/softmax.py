@@ -37,38 +37,51 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 @kernel(finite=True)
-def scaling_derivatives(
-    outputs: np.ndarray, y: np.ndarray, weight: np.ndarray, parameters: np.ndarray
+def log_loss_derivatives(
+    inputs: np.ndarray, y: np.ndarray, weight: np.ndarray, sources: np.ndarray, values: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Log loss, gradient and Hessian of softmax(outputs × scale + bias) in [scale, bias]."""
-    n_rows, n_classes = outputs.shape
-    shares = np.empty((n_rows, n_classes))
-    for i in range(n_rows):
-        for c in range(n_classes):
-            shares[i, c] = outputs[i, c] * parameters[c] + parameters[n_classes + c]
-    _softmax_in_place(shares)
-    loss, gradient = 0.0, np.zeros(2 * n_classes)
-    diagonals, slopes = np.zeros((3, n_classes)), np.empty((n_rows, 2 * n_classes))
-    for i in range(n_rows):
-        w, root = weight[i], np.sqrt(weight[i])
-        loss -= w * log(shares[i, y[i]])
-        gradient[y[i]] -= w * outputs[i, y[i]]
-        gradient[n_classes + y[i]] -= w
-        for c in range(n_classes):
-            share, output = shares[i, c], outputs[i, c]
-            diagonals[0, c] += w * share
-            diagonals[1, c] += w * share * output
-            diagonals[2, c] += w * share * output * output
-            slopes[i, c], slopes[i, n_classes + c] = root * share * output, root * share
-    hessian = np.dot(slopes.T, slopes)
-    for a in range(2 * n_classes):
-        for b in range(2 * n_classes):
-            hessian[a, b] = -hessian[a, b]
+    """Log loss, gradient and Hessian in `values`, where class c scores Σₐ values[c, a] × input.
+
+    The input is row sources[c, a] of `inputs`, which has one column for each observation.
+    """
+    n_classes, n_terms = sources.shape
+    n_rows = len(y)
+    shares = np.zeros((n_classes, n_rows))
+    highest, total = np.full(n_rows, -1e300), np.zeros(n_rows)
     for c in range(n_classes):
-        gradient[c] += diagonals[1, c]
-        gradient[n_classes + c] += diagonals[0, c]
-        hessian[c, c] += diagonals[2, c]
-        hessian[c, n_classes + c] += diagonals[1, c]
-        hessian[n_classes + c, c] += diagonals[1, c]
-        hessian[n_classes + c, n_classes + c] += diagonals[0, c]
+        line = shares[c]
+        for a in range(n_terms):
+            value, source = values[c, a], inputs[sources[c, a]]
+            for i in range(n_rows):
+                line[i] += value * source[i]
+        for i in range(n_rows):
+            highest[i] = max(highest[i], line[i])
+    loss = 0.0
+    for i in range(n_rows):
+        loss += weight[i] * (highest[i] - shares[y[i], i])
+    for line in shares:
+        for i in range(n_rows):
+            line[i] = exp(max(line[i] - highest[i], _LOWEST_EXPONENT))
+            total[i] += line[i]
+    for i in range(n_rows):
+        loss += weight[i] * log(total[i])
+    roots, gradient = np.sqrt(weight), np.empty(n_classes * n_terms)
+    slopes = np.empty((n_classes * n_terms, n_rows))
+    for p in range(len(slopes)):
+        c = p // n_terms
+        line, source, out, slope = shares[c], inputs[sources[c, p % n_terms]], slopes[p], 0.0
+        for i in range(n_rows):
+            share = line[i] / total[i]
+            out[i] = roots[i] * share * source[i]
+            slope += weight[i] * (share - (y[i] == c)) * source[i]
+        gradient[p] = slope
+    hessian = np.dot(slopes, slopes.T)
+    hessian *= -1.0
+    for p in range(len(slopes)):
+        c = p // n_terms
+        for b in range(n_terms):
+            line, source, curvature = slopes[p], inputs[sources[c, b]], 0.0
+            for i in range(n_rows):
+                curvature += line[i] * roots[i] * source[i]
+            hessian[p, c * n_terms + b] += curvature
     return loss, gradient, hessian

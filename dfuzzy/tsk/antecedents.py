@@ -62,18 +62,18 @@ def widen(clusters: Clusters, width: float) -> Antecedents:
 
 
 def find_clusters(
-    survey: Survey, encoder: Encoder, n_rules: int, m: float | None
+    survey: Survey, encoder: Encoder, relevance: np.ndarray, n_rules: int, m: float | None
 ) -> Plan[Clusters]:
     """FCM on the sample, then two passes on all rows if the sample is only a part of them."""
     n_inputs = len(encoder)
-    space = Space(np.zeros(n_inputs), np.full(n_inputs, n_inputs**-0.5), encoder)
+    space = Space(np.zeros(n_inputs), np.sqrt(relevance / n_inputs), encoder)
     sample = yield from Call(Sample.thinned, survey.sample, _CLUSTERED_ROWS)
     points, weight = yield from Call(_distinct_points, space, sample)
     n_rules = min(n_rules, len(points))
     centres, m = yield from Call(find_start, points, weight, n_rules, m, survey.seed, 1, 2e-3)
     if not sample.complete:
         centres, *_ = yield from refine(survey.schema, space, m, centres, _PASSES_ON_ALL_ROWS, 0)
-    return (yield from Call(_with_variances, points, weight, centres, m))
+    return (yield from Call(_with_variances, points, weight, centres, m, relevance))
 
 
 def _distinct_points(space: Space, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
@@ -86,12 +86,14 @@ def _distinct_points(space: Space, sample: Sample) -> tuple[np.ndarray, np.ndarr
 
 
 def _with_variances(
-    points: np.ndarray, weight: np.ndarray, centres: np.ndarray, m: float
+    points: np.ndarray, weight: np.ndarray, centres: np.ndarray, m: float, relevance: np.ndarray
 ) -> Clusters:
-    """vₖⱼ = Σ w uₖ (xⱼ - cₖⱼ)² / Σ w uₖ, back in the units of the inputs."""
+    """vₖⱼ = Σ w uₖ (xⱼ - cₖⱼ)² / Σ w uₖ, in the units of the inputs, over √relevance."""
     n_inputs = points.shape[1]
     grades = fcm.memberships(points, np.zeros(n_inputs), np.ones(n_inputs), centres, m)
     grades *= weight[:, None]
     grades /= grades.sum(axis=0)
     variances = grades.T @ points**2 - 2 * centres * (grades.T @ points) + centres**2
-    return Clusters(centres * n_inputs**0.5, variances * n_inputs + _VARIANCE_FLOOR)
+    stretch = n_inputs / relevance
+    variances = (variances * stretch + _VARIANCE_FLOOR) / np.sqrt(relevance)
+    return Clusters(centres * np.sqrt(stretch), variances)

@@ -63,8 +63,9 @@ class _TSK(Estimator):
 class TSKClassifier(_TSK, Classifier):
     """A Takagi-Sugeno-Kang classifier with Gaussian IF-parts from fuzzy c-means.
 
+    Inputs that say more about the target count more in the IF-parts.
     The THEN-parts are a = (I / 2C + ΦᵀWΦ)⁻¹ ΦᵀWT, with T the centred one-hot classes. They are
-    then rescaled so that the softmax of the scores is calibrated on leave-one-out outputs.
+    then remixed so that the softmax of the scores is calibrated on leave-one-out outputs.
     Large data are read four times: a survey, two FCM passes and the Gram matrix.
 
     Parameters
@@ -74,7 +75,8 @@ class TSKClassifier(_TSK, Classifier):
     order : {0, 1}, default=1
         Whether a THEN-part is a constant or a linear function.
     C : float or "auto", default="auto"
-        Larger values penalise less. "auto" minimises generalised cross-validation on all rows.
+        Larger values penalise less. "auto" minimises the leave-one-out error, or above 4,000
+        rows its generalised form.
     width : float or "auto", default="auto"
         Scales the Gaussians' variances. "auto" cross-validates on a sample, at its best C.
     m : float or "auto", default="auto"

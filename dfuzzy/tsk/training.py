@@ -13,6 +13,8 @@ from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey, block_codes
 from dfuzzy.tsk.antecedents import Clusters, find_clusters, widen
 from dfuzzy.tsk.design import Design
+from dfuzzy.tsk.held_out import HeldOut, hold_out
+from dfuzzy.tsk.relevance import input_relevance
 from dfuzzy.tsk.system import RuleProfile, TSKSystem, profile_rules
 from dfuzzy.tsk.targets import Targets, targets_for
 
@@ -23,18 +25,6 @@ _MOST_AUTO_RULES = {0: 200, 1: 32}
 _AUTO_COLUMNS = 800
 
 
-class _HeldOut(NamedTuple):
-    """What gives the sample's leave-one-out outputs for any penalty: its rows of Φ, rotated."""
-
-    rotated: np.ndarray
-    squares: np.ndarray
-    targets: np.ndarray
-    weight: np.ndarray
-    own_weight: np.ndarray
-    y: np.ndarray
-    n_observations: float
-
-
 class _Problem(NamedTuple):
     """Everything that does not depend on C."""
 
@@ -43,7 +33,7 @@ class _Problem(NamedTuple):
     spectrum: Spectrum
     targets: Targets
     n_observations: float
-    held_out: _HeldOut | None
+    held_out: HeldOut | None
     profile: RuleProfile
 
 
@@ -76,7 +66,8 @@ def _pose(
     n_observations = survey.total_weight if counted else survey.n_rows
     n_rules = n_rules or _auto_rules(n_observations, len(encoder), order)
     _check_memory(n_rules, 1 + order * len(encoder), few)
-    clusters = yield from Stage(find_clusters, survey, encoder, n_rules, m)
+    relevance = yield from Call(input_relevance, encoder, few, targets)
+    clusters = yield from Stage(find_clusters, survey, encoder, relevance, n_rules, m)
     spectrum = None
     if width is None:
         width, spectrum = yield from Call(_choose_width, encoder, clusters, order, few, targets)
@@ -87,16 +78,16 @@ def _pose(
     elif spectrum is None:
         spectrum = yield from Call(_sample_spectrum, design, few, targets)
     held_out = None
-    if class_factors is not None:
+    if class_factors is not None or few.complete:
         unit = 1.0 if counted else survey.total_weight / survey.n_rows
-        held_out = yield from Call(_hold_out, design, spectrum, few, targets, unit)
+        held_out = yield from Call(hold_out, design, spectrum, few, targets, unit)
     profile = yield from Call(profile_rules, design, few)
     return _Problem(design, width, spectrum, targets, n_observations, held_out, profile)
 
 
 def _auto_rules(n_observations: float, n_inputs: int, order: int) -> int:
     """More rules for more rows, within what can be read and what solves quickly."""
-    wanted = np.sqrt(n_observations) * (0.5 if order else 2)
+    wanted = np.sqrt(n_observations) * (1 if order else 2)
     affordable = _AUTO_COLUMNS // (1 + order * n_inputs)
     return int(max(min(wanted, affordable, _MOST_AUTO_RULES[order]), 2))
 
@@ -121,7 +112,11 @@ def _choose_width(
         if index not in tried:
             design = Design(encoder, widen(clusters, WIDTHS[index]), order)
             spectrum = _sample_spectrum(design, few, targets)
-            tried[index] = (spectrum.best_penalty(few.count.sum())[1], spectrum)
+            if few.complete:
+                _, error = hold_out(design, spectrum, few, targets).best_penalty()
+            else:
+                _, error = spectrum.best_penalty(few.count.sum())
+            tried[index] = (error, spectrum)
         return tried[index][0]
 
     best = _FIRST_WIDTH
@@ -146,30 +141,22 @@ def _decompose(design: Design, moments: Moments) -> Spectrum:
     return decompose(design.unpacked(moments))
 
 
-def _hold_out(
-    design: Design, spectrum: Spectrum, few: Sample, targets: Targets, unit: float
-) -> _HeldOut:
-    """`unit` is the weight of one observation, where the sample does not show it."""
-    rotated = design.matrix(few.codes) @ spectrum.basis
-    values, weight = targets.of(few.y, few.weight)
-    own_weight = weight / few.count if few.complete else unit * weight / few.weight
-    return _HeldOut(rotated, rotated**2, values, weight, own_weight, few.y, few.count.sum())
-
-
 def _solve(problem: _Problem, C: float | None) -> TSKSystem:
     design, spectrum, held_out = problem.design, problem.spectrum, problem.held_out
-    penalty = 1 / (2 * C) if C else spectrum.best_penalty(problem.n_observations)[0]
+    if C:
+        penalty = 1 / (2 * C)
+    elif held_out and held_out.sample.complete:
+        penalty = held_out.best_penalty()[0]
+    else:
+        penalty = spectrum.best_penalty(problem.n_observations)[0]
     consequents = spectrum.solve(penalty).reshape(len(design.antecedents), design.n_terms, -1)
     # Firing strengths sum to 1, so constants and scales can move into the consequents.
     consequents[:, 0] += problem.targets.mean
-    if held_out is not None:
-        inverse = 1 / (spectrum.values + penalty)
-        fitted = held_out.rotated @ (spectrum.projected * inverse[:, None])
-        leverage = np.minimum(held_out.squares @ inverse * held_out.own_weight, 1 - 1e-6)[:, None]
-        outputs = (fitted - leverage * held_out.targets) / (1 - leverage) + problem.targets.mean
-        scale, bias = calibrate(
-            np.clip(outputs, -1, 2), held_out.y, held_out.weight, held_out.n_observations
-        )
-        consequents *= scale
+    if held_out and problem.targets.classes is not None:
+        few = held_out.sample
+        outputs = held_out.errors(np.array([penalty]))[:, 0] + held_out.targets
+        outputs = np.clip(outputs + problem.targets.mean, -1, 2)
+        mixing, bias = calibrate(outputs, few.y, held_out.weight, few.count.sum())
+        consequents = consequents @ mixing
         consequents[:, 0] += bias
     return TSKSystem(design, consequents, 1 / (2 * penalty), problem.width, problem.profile)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
-from dfuzzy.kernels.softmax import scaling_derivatives, softmax
+from dfuzzy.kernels.softmax import log_loss_derivatives, softmax
 
 
 @given(st.integers(0, 300), st.integers(1, 40), st.sampled_from([0.01, 1, 30, 1e6]))
@@ -17,9 +17,15 @@ def test_softmax_equals_scipys(n_rows, width, spread):
 
 def test_derivatives_equal_finite_differences():
     rng = np.random.default_rng(0)
-    data = (rng.normal(size=(50, 3)), rng.integers(3, size=50), rng.uniform(size=50))
-    point = rng.normal(size=6)
-    _, gradient, hessian = scaling_derivatives(*data, point)
-    for order, found in enumerate((gradient, hessian)):
-        expected = approx_fprime(point, lambda p, i: scaling_derivatives(*data, p)[i], 1e-6, order)
-        assert_allclose(found, expected, atol=1e-4)
+    inputs, y, weight = rng.normal(size=(4, 50)), rng.integers(3, size=50), rng.uniform(size=50)
+    sources, point = np.array([[3, 0], [3, 1], [0, 2]]), rng.normal(size=6)
+
+    def derivative(values, order):
+        return log_loss_derivatives(inputs, y, weight, sources, values.reshape(3, 2))[order]
+
+    scores = np.einsum("ca,cai->ic", point.reshape(3, 2), inputs[sources])
+    losses = -scipy.special.log_softmax(scores, axis=1)[np.arange(50), y]
+    assert_allclose(derivative(point, 0), weight @ losses)
+    for order in (0, 1):
+        expected = approx_fprime(point, derivative, 1e-6, order)
+        assert_allclose(derivative(point, order + 1), expected, atol=1e-4)
