@@ -84,12 +84,16 @@ class Estimator(BaseEstimator):
     def fit_rows(self, rows: Rows, target_name: str | None = None) -> Self:
         """Fit on rows that are already lined up, such as a `Dataset`'s."""
         run(self.plan_fit(target_name), rows)
+        self.warn_of_ids()
+        return self
+
+    def warn_of_ids(self) -> None:
+        """Point out the training columns that look like ids. Plans leave this to their caller."""
         for column in self.schema_.columns:
             if column.looks_like_id:
                 fate = "It is ignored" if column.categories == () else "Drop it, if it is one"
                 message = f"Column {column.name!r} looks like an id: no two rows agree. {fate}."
-                warnings.warn(message, DataWarning, stacklevel=3)
-        return self
+                warnings.warn(message, DataWarning, stacklevel=4)
 
     def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[Any]:
         """A plan that returns the tally of the rows, or `None` if none has weight."""
