@@ -7,12 +7,16 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `dfuzzy --help` does not wait for scikit-learn and numba.
 _HOMES = {
+    "BagOfWordsClassifier": "bags",
     "DataWarning": "errors",
     "FNDTClassifier": "trees",
     "FuzzyCMeans": "clustering",
     "FuzzyTreeClassifier": "trees",
     "IDTSKClassifier": "tsk",
+    "ISFCClassifier": "bags",
     "InputError": "errors",
+    "RSISClassifier": "bags",
+    "SimpleMIClassifier": "bags",
     "TSKClassifier": "tsk",
     "TSKRegressor": "tsk",
     "load": "storage",
@@ -20,6 +24,10 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from dfuzzy.bags import BagOfWordsClassifier as BagOfWordsClassifier
+    from dfuzzy.bags import ISFCClassifier as ISFCClassifier
+    from dfuzzy.bags import RSISClassifier as RSISClassifier
+    from dfuzzy.bags import SimpleMIClassifier as SimpleMIClassifier
     from dfuzzy.clustering import FuzzyCMeans as FuzzyCMeans
     from dfuzzy.errors import DataWarning as DataWarning
     from dfuzzy.errors import InputError as InputError

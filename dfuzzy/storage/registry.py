@@ -13,6 +13,10 @@ MODELS = {
     "tree": "FuzzyTreeClassifier",
     "tsk": "TSKClassifier",
     "tsk-regressor": "TSKRegressor",
+    "isfc": "ISFCClassifier",
+    "rsis": "RSISClassifier",
+    "simple-mi": "SimpleMIClassifier",
+    "bag-of-words": "BagOfWordsClassifier",
 }
 
 

@@ -1,0 +1,156 @@
+"""An ensemble of support vector machines with Gaussian kernels, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from dfuzzy.blocks import Call, Map, Plan
+from dfuzzy.errors import InputError
+from dfuzzy.kernels import svm
+
+MOST_EXACT_POINTS = 2500
+N_LANDMARKS = 512
+_TILE_CELLS = 2**17
+_TOL, _STEPS_PER_POINT = 1e-2, 100
+_JITTER = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Machines:
+    """Output w is Σ coefficients[g, p, w] exp(-gammas[g] |x - points[p]|²) + intercepts[w]."""
+
+    points: np.ndarray
+    gammas: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+
+    def __post_init__(self) -> None:
+        if self.coefficients.shape != (len(self.gammas), len(self.points), len(self.intercepts)):
+            raise InputError("An ensemble's arrays do not fit together.")
+
+    def pruned(self) -> "Machines":
+        """The same function without the points and kernels that have no part in it."""
+        used = self.coefficients != 0
+        gammas, points = used.any(axis=(1, 2)), used.any(axis=(0, 2))
+        coefficients = np.ascontiguousarray(self.coefficients[gammas][:, points])
+        return Machines(self.points[points], self.gammas[gammas], coefficients, self.intercepts)
+
+    def terms(self, x: np.ndarray) -> np.ndarray:
+        """Each kernel's part in each output, of shape (n_rows, n_gammas, n_outputs)."""
+        terms = np.empty((len(x), len(self.gammas), len(self.intercepts)))
+        norms, tile_rows = _norms(self.points), max(_TILE_CELLS // (len(self.points) + 1), 64)
+        for start in range(0, len(x), tile_rows):
+            tile = x[start : start + tile_rows]
+            products, own = tile @ self.points.T, _norms(tile)
+            for g, gamma in enumerate(self.gammas):
+                values = svm.gaussian(products, own, norms, gamma)
+                terms[start : start + tile_rows, g] = values @ self.coefficients[g]
+        return terms
+
+    def margins(self, x: np.ndarray) -> np.ndarray:
+        return self.terms(x).sum(axis=1) + self.intercepts
+
+
+class Examples(NamedTuple):
+    """A member's training set: positions in the points that all members share, ±1 and weights."""
+
+    rows: np.ndarray
+    signs: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """Every member, solved for every kernel width and cost, over one set of points.
+
+    `coefficients` has the shape (n_gammas, n_costs, n_members, n_points).
+    """
+
+    points: np.ndarray
+    gammas: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+
+    def mixed(self, shares: np.ndarray, members: np.ndarray) -> Machines:
+        """Output w sums the margins, by `shares[gamma, cost]` and by `members[member, w]`."""
+        coefficients = np.einsum("gc,gcmp->gpm", shares, self.coefficients) @ members
+        intercepts = np.einsum("gc,gcm->m", shares, self.intercepts) @ members
+        return Machines(self.points, self.gammas, coefficients, intercepts).pruned()
+
+
+def balanced_examples(rows: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Examples:
+    """Both classes get the same total weight, and a point drawn twice is listed once."""
+    totals = np.bincount(positive, weights, 2)
+    distinct, inverse = np.unique(2 * rows + positive, return_inverse=True)
+    merged = np.bincount(inverse, weights * len(rows) / (2 * totals[positive.astype(np.intp)]))
+    return Examples(distinct // 2, 2.0 * (distinct % 2) - 1, merged)
+
+
+def train_committee(
+    points: np.ndarray,
+    members: Sequence[Examples],
+    gammas: tuple[float, ...],
+    costs: tuple[float, ...],
+    seed: int,
+) -> Plan[Committee]:
+    """Exact kernels on few points. On many, their Nyström approximation through landmarks."""
+    landmarks, roots = None, None
+    if len(points) > MOST_EXACT_POINTS:
+        landmarks = points[_choose_landmarks(members, len(points), seed)]
+        roots = yield from Call(_inverse_roots, landmarks, gammas)
+    solved = yield from Map(_train_member, members, points, gammas, costs, landmarks, roots)
+    basis = points if landmarks is None else landmarks
+    coefficients, intercepts = (np.stack(part, axis=2) for part in zip(*solved, strict=True))
+    return Committee(basis, np.array(gammas), coefficients, intercepts)
+
+
+def _choose_landmarks(members: Sequence[Examples], n_points: int, seed: int) -> np.ndarray:
+    """By the points' weight in training, so that the smaller class gets its half."""
+    rows, _, weights = map(np.concatenate, zip(*members, strict=True))
+    chances = np.bincount(rows, weights, n_points) / weights.sum()
+    return np.random.default_rng([seed, 2]).choice(n_points, N_LANDMARKS, False, chances)
+
+
+def _inverse_roots(landmarks: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
+    """For each gamma a matrix T with T Tᵀ = K⁻¹, where K is the landmarks' kernel matrix."""
+    products, norms, eye = landmarks @ landmarks.T, _norms(landmarks), np.eye(len(landmarks))
+    kernels = (svm.gaussian(products, norms, norms, gamma) + _JITTER * eye for gamma in gammas)
+    return np.array([solve_triangular(cholesky(kernel), eye) for kernel in kernels])
+
+
+def _train_member(
+    examples: Examples,
+    points: np.ndarray,
+    gammas: tuple[float, ...],
+    costs: tuple[float, ...],
+    landmarks: np.ndarray | None,
+    roots: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    own = points[examples.rows]
+    basis = own if landmarks is None else np.array(landmarks)  # a copy is aligned in memory
+    products, norms, basis_norms = own @ basis.T, _norms(own), _norms(basis)
+    n_outputs = len(points if landmarks is None else landmarks)
+    coefficients = np.empty((len(gammas), len(costs), n_outputs))
+    intercepts = np.empty((len(gammas), len(costs)))
+    for g, gamma in enumerate(gammas):
+        gram = svm.gaussian(products, norms, basis_norms, gamma)
+        if roots is not None:
+            root = np.array(roots[g])
+            features = gram @ root
+            gram = features @ features.T
+        for c, cost in enumerate(costs):
+            a, intercepts[g, c] = svm.solve_dual(
+                gram, examples.signs, cost * examples.weights, _TOL, _STEPS_PER_POINT * len(own)
+            )
+            if roots is None:
+                coefficients[g, c] = np.bincount(examples.rows, a, n_outputs)
+            else:
+                coefficients[g, c] = root @ (a @ features)
+    return coefficients, intercepts
+
+
+def _norms(points: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", points, points)
