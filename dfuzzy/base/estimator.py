@@ -84,11 +84,11 @@ class Estimator(BaseEstimator):
     def fit_rows(self, rows: Rows, target_name: str | None = None) -> Self:
         """Fit on rows that are already lined up, such as a `Dataset`'s."""
         run(self.plan_fit(target_name), rows)
-        self.warn_of_ids()
+        self.warn_of_training_data()
         return self
 
-    def warn_of_ids(self) -> None:
-        """Point out the training columns that look like ids. Plans leave this to their caller."""
+    def warn_of_training_data(self) -> None:
+        """Point out what deserves a look, such as an id column. Plans leave this to their caller."""
         for column in self.schema_.columns:
             if column.looks_like_id:
                 fate = "It is ignored" if column.categories == () else "Drop it, if it is one"

@@ -15,6 +15,7 @@ from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.folds.by_group import plan_group_folds
 from dfuzzy.folds.by_row import Allotment, in_share, in_turn, plan_row_folds
 from dfuzzy.folds.by_time import plan_time_folds
+from dfuzzy.folds.given import Given, given_folds
 from dfuzzy.folds.keys import Position
 from dfuzzy.folds.schemes import Forward, Holdout, Shuffled, check_whole
 from dfuzzy.folds.weightings import Fold, Listed
@@ -36,6 +37,8 @@ def make_folds(cv: Any, rows: Rows, stratify: bool = False, X: Any = None) -> li
         if not fields.keys() & {"groups", "bags", "times"}:
             return _in_order(labels, int(cv), stratify and "y" in fields)
         cv = Shuffled(int(cv))
+    if isinstance(cv, Given):
+        return given_folds(labels)
     if isinstance(cv, Shuffled | Holdout | Forward):
         return _by_scheme(cv, labels, stratify and "y" in fields)
     if type(cv) in (KFold, StratifiedKFold) and not cv.shuffle and "y" in fields:

@@ -1,0 +1,34 @@
+"""Folds that come with the data, such as a KEEL partition's."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from dfuzzy.blocks import Block, LabelPass, Rows, run
+from dfuzzy.errors import InputError
+from dfuzzy.folds.weightings import Fold, Others
+
+
+@dataclass(frozen=True)
+class Given:
+    """Each row is tested in the fold that its field `folds` numbers."""
+
+
+@dataclass(frozen=True)
+class _InFold:
+    number: int
+
+    def __call__(self, block: Block) -> np.ndarray:
+        return np.asarray(block.fields["folds"]) == self.number
+
+
+def given_folds(rows: Rows) -> list[Fold]:
+    if "folds" not in rows.like.fields:
+        raise InputError("These data bring no folds of their own. Give cv a number.")
+    tests = map(_InFold, sorted(run(iter(LabelPass(_list_folds)), rows)))
+    return [Fold(Others(test), test) for test in tests]
+
+
+def _list_folds(block: Block) -> Counter[int]:
+    return Counter(np.unique(block.fields["folds"]).tolist())
