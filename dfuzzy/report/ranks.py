@@ -51,7 +51,8 @@ def _draw_axis(axes: Axes, comparison: Comparison, depth: float) -> None:
     axes.spines[["left", "right", "bottom"]].set_visible(False)
     title = f"Mean rank by {comparison.table.metric} on {len(comparison.ranks)} data sets"
     axes.set_title(title, fontsize=11, parse_math=False)
-    key = f"Shaded: within CD = {reach:.2f} of the control (Bonferroni-Dunn, α = {comparison.alpha:g})"
+    test = f"Bonferroni-Dunn, α = {comparison.alpha:g}"
+    key = f"Shaded: within CD = {reach:.2f} of the control ({test})"
     bars = "\nBars: no significant difference (Wilcoxon-Holm)" if alike_groups(comparison) else ""
     axes.set_xlabel(key + bars, fontsize=8, color="0.3")
 

@@ -1,4 +1,4 @@
-"""Reading results into one table of mean scores: a row for each data set, a column per estimator."""
+"""Reading results into one table of mean scores, by data set and estimator."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _LOSS = re.compile(r"(?i)(^|[\W_])(error|err|loss|r?mse|mae|seconds|time|bytes|r
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable:
-    """`deviations` are the standard deviations over folds, or NaN. `notes` say what was left out."""
+    """`deviations` are standard deviations over folds, or NaN. `notes` say what was left out."""
 
     means: pd.DataFrame
     deviations: pd.DataFrame
@@ -47,7 +47,7 @@ class ScoreTable:
 
 
 def read_scores(results: Any, metric: str | None = None) -> ScoreTable:
-    """Read DataFrames or files, each either tidy (as a study writes) or one column per estimator."""
+    """Read DataFrames or files, each tidy as a study's or with a column per estimator."""
     sources = results if isinstance(results, list | tuple) else [results]
     if not sources:
         raise InputError("There are no results to compare. Give at least one file.")
