@@ -20,16 +20,17 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    outputs: np.ndarray, y: np.ndarray, weight: np.ndarray, n_observations: float
+    outputs: np.ndarray, y: np.ndarray, weight: np.ndarray, n_observations: float, mix: bool = True
 ) -> Calibration:
     """Minimise the log loss of outputs that were not fitted to their own rows, by Newton steps.
 
     With 3 to 16 classes a score may draw on the other classes' outputs, which recovers a class
     that least squares hides between two others. A weak prior keeps all values finite.
+    Without `mix`, the matrix is always diagonal.
     """
     n_classes = outputs.shape[1]
     classes = np.arange(n_classes)[:, None]
-    n_mixed = n_classes if 2 < n_classes <= _MOST_CLASSES_MIXED else 1
+    n_mixed = n_classes if mix and 2 < n_classes <= _MOST_CLASSES_MIXED else 1
     # Each class reads the constant, its own output, and then any others.
     sources = np.hstack(
         [np.full_like(classes, n_classes), (classes + np.arange(n_mixed)) % n_classes]
