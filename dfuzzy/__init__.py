@@ -12,15 +12,20 @@ _HOMES = {
     "FNDTClassifier": "trees",
     "FuzzyCMeans": "clustering",
     "FuzzyTreeClassifier": "trees",
+    "GridSearchCV": "selection",
     "IDTSKClassifier": "tsk",
     "ISFCClassifier": "bags",
     "InputError": "errors",
     "RSISClassifier": "bags",
+    "RandomizedSearchCV": "selection",
     "SimpleMIClassifier": "bags",
     "TSKClassifier": "tsk",
     "TSKRegressor": "tsk",
+    "compare": "selection",
+    "cross_validate": "selection",
     "load": "storage",
     "save": "storage",
+    "tune_threshold": "selection",
 }
 
 if TYPE_CHECKING:
@@ -31,6 +36,11 @@ if TYPE_CHECKING:
     from dfuzzy.clustering import FuzzyCMeans as FuzzyCMeans
     from dfuzzy.errors import DataWarning as DataWarning
     from dfuzzy.errors import InputError as InputError
+    from dfuzzy.selection import GridSearchCV as GridSearchCV
+    from dfuzzy.selection import RandomizedSearchCV as RandomizedSearchCV
+    from dfuzzy.selection import compare as compare
+    from dfuzzy.selection import cross_validate as cross_validate
+    from dfuzzy.selection import tune_threshold as tune_threshold
     from dfuzzy.storage import load as load
     from dfuzzy.storage import save as save
     from dfuzzy.trees import FNDTClassifier as FNDTClassifier

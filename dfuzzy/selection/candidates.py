@@ -1,0 +1,109 @@
+"""The candidates of a search: listing them, checking them, and ordering them to share work."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from dfuzzy.errors import InputError, suggest
+from dfuzzy.folds.schemes import check_whole
+from dfuzzy.selection.plain import configured
+
+Candidates = Sequence[dict[str, Any]]
+
+MAX_CANDIDATES = 2_000_000
+
+# Candidates that differ only in these share most of a fit, and the later the name, the more.
+# This decides which candidates meet in a task, and so only the speed.
+_LATE_PARAMETERS = ("width", "max_rules", "n_layers", "l1", "l2", "penalty", "C")
+
+
+def list_grid(param_grid: Any) -> Candidates:
+    grids = _as_grids(param_grid, "param_grid", may_sample=False)
+    _check_count(sum(math.prod(map(len, grid.values())) for grid in grids))
+    return list(ParameterGrid(grids))
+
+
+def draw_candidates(distributions: Any, n_iter: int, random_state: Any) -> Candidates:
+    check_whole("n_iter", n_iter, 1)
+    _check_count(n_iter)
+    grids = _as_grids(distributions, "param_distributions", may_sample=True)
+    return list(ParameterSampler(grids, n_iter, random_state=random_state))
+
+
+def _as_grids(given: Any, argument: str, may_sample: bool) -> list[Mapping[str, Any]]:
+    grids = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(grid, Mapping) for grid in grids):
+        raise InputError(f"{argument} must be a dict of lists or a list of such, not {given!r}.")
+    if not any(grids):
+        raise InputError(
+            f"{argument} is empty. Give values to try, such as {{'C': [0.1, 1, 10]}}, "
+            "or use cross_validate for one model."
+        )
+    for name, values in (item for grid in grids for item in grid.items()):
+        if may_sample and hasattr(values, "rvs"):
+            continue
+        is_list = isinstance(values, Sequence) and not isinstance(values, str)
+        if not (is_list or (isinstance(values, np.ndarray) and values.ndim == 1)):
+            raise InputError(f"The values of {name!r} must be a list, such as [{values!r}].")
+        if not len(values):
+            raise InputError(f"The list of values for {name!r} is empty. Give at least one.")
+    return grids
+
+
+def _check_count(n_candidates: int) -> None:
+    if n_candidates > MAX_CANDIDATES:
+        raise InputError(
+            f"The search has {n_candidates:,} candidates, and the limit is {MAX_CANDIDATES:,}. "
+            "Use a coarser grid, or let RandomizedSearchCV draw fewer."
+        )
+
+
+def check_names(estimator: Any, candidates: Candidates) -> None:
+    """Refuse unknown parameters. A pipeline's depend on the steps that a candidate puts in."""
+    kinds = {
+        tuple((name, hasattr(value, "get_params") and id(value)) for name, value in c.items()): c
+        for c in candidates
+    }
+    for candidate in kinds.values():
+        applied: dict[str, Any] = {}
+        for name in sorted(candidate, key=lambda name: str(name).count("__")):
+            model = configured(estimator, applied)
+            if name not in (known := model.get_params()) and not _accepts(model, name, candidate):
+                hint = suggest(str(name), known) or f" It has {', '.join(known)}."
+                raise InputError(f"{type(estimator).__name__} has no parameter {name!r}.{hint}")
+            if hasattr(candidate[name], "get_params") or name == "steps":
+                applied[name] = candidate[name]
+
+
+def _accepts(model: Any, name: str, candidate: dict[str, Any]) -> bool:
+    """Some libraries take parameters that `get_params` does not list."""
+    try:
+        model.set_params(**{name: candidate[name]})
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
+
+
+def families(candidates: Candidates) -> list[np.ndarray]:
+    """The candidates by number, in runs that differ only in parameters that act late.
+
+    Grids mostly end with their costliest values. Those go first, so that workers end together.
+    """
+    names = list(dict.fromkeys(name for candidate in candidates for name in candidate))
+    early = [_codes(candidates, name) for name in names if name not in _LATE_PARAMETERS]
+    late = [_codes(candidates, name) for name in _LATE_PARAMETERS if name in names]
+    order = np.lexsort([np.arange(len(candidates)), *late[::-1], *(-codes for codes in early)])
+    changes = np.zeros(len(candidates) - 1, bool)
+    for codes in early:
+        changes |= np.diff(codes[order]) != 0
+    return np.split(order, np.flatnonzero(changes) + 1)
+
+
+def _codes(candidates: Candidates, name: str) -> np.ndarray:
+    seen: dict[Any, int] = {}
+    values = (candidate.get(name) for candidate in candidates)
+    keys = (value if isinstance(value, Hashable) else (id(value),) for value in values)
+    return np.array([seen.setdefault(key, len(seen)) for key in keys])
