@@ -1,19 +1,20 @@
 """One run of the command, from its arguments to its exit status."""
 
 import signal
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from dfuzzy.cli.console import Console
-from dfuzzy.cli.parser import build_parser, pipeline_from
+from dfuzzy.cli.parser import parse, pipeline_from
 from dfuzzy.errors import InputError
 
 FAILED, INTERRUPTED = 1, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = vars(build_parser().parse_args(arguments))
+    given = parse(sys.argv[1:] if arguments is None else arguments)
     with_traceback = given.pop("traceback", False)
     console = Console(quiet=given.pop("quiet", False))
     try:

@@ -25,6 +25,9 @@ class Run(Settings):
     )
 
 
+COMMANDS = {name: step.settings for name, step in STEPS.items() if step.is_command} | {"run": Run}
+
+
 class _Parser(argparse.ArgumentParser):
     """Names the nearest command or option for a misspelt one, and keeps errors short."""
 
@@ -45,6 +48,16 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"Error: {message}\nSee `{self.prog} --help`.\n")
 
 
+def parse(arguments: Sequence[str]) -> dict[str, Any]:
+    """The options that were given, by name. Help and wrong usage end the program here."""
+    parser, name = build_parser(), arguments[0] if arguments else "-"
+    if name in STEPS and name not in COMMANDS:
+        parser.error(f"{name} is a step of pipeline files. Write one, and give it to `dfuzzy run`.")
+    if name[:1] != "-" and name not in COMMANDS:
+        parser.error(f"unknown command {name!r}.{suggest(name, COMMANDS)}")
+    return vars(parser.parse_args(arguments or ["--help"]))
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="dfuzzy",
@@ -55,8 +68,8 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND", required=True
     )
-    declared = {name: (step.settings, step.reads_rows) for name, step in STEPS.items()}
-    for name, (settings, reads_rows) in (declared | {"run": (Run, True)}).items():
+    for name, settings in COMMANDS.items():
+        reads_rows = name == "run" or STEPS[name].reads_rows
         text = settings.__doc__ or ""
         options = settings.options() + Cluster.options() * reads_rows
         usage = [_usage(option) for option in options if option.required or option.positional]
@@ -97,7 +110,10 @@ def _argument_details(option: Option) -> dict[str, Any]:
         text += f" (default: {option.default})"
     details: dict[str, Any] = {"help": text.replace("%", "%%")}
     if option.kind is bool:
-        return details | {"action": "store_true"}
+        has_opposite = option.default is not False
+        return details | {
+            "action": argparse.BooleanOptionalAction if has_opposite else "store_true"
+        }
     details["metavar"] = option.metavar or ("NAME=VALUE" if option.kind is dict else None)
     if option.positional:
         details["metavar"] = option.metavar or option.name.upper()
@@ -123,7 +139,7 @@ def _assignment(text: str) -> tuple[str, str]:
 def pipeline_from(given: dict[str, Any]) -> Pipeline:
     """What the parsed arguments ask for: one step, or the steps of a file."""
     name = given.pop("command")
-    settings = Run if name == "run" else STEPS[name].settings
+    settings = COMMANDS[name]
     for declared in settings.options():
         if declared.kind is dict and declared.name in given:
             given[declared.name] = _as_table(declared.key, given[declared.name])

@@ -1,6 +1,6 @@
 """The steps that commands and pipeline files share, and the cluster that they run on.
 
-Importing this package loads only the standard library; a step's own module loads when it runs.
+Importing this package loads no heavy library; a step's own module loads when it runs.
 """
 
 from dfuzzy.workflows.output import Output

@@ -60,6 +60,8 @@ def read_pipeline(path: str | Path, variables: Mapping[str, Any] | None = None) 
         with _located(f"{path}, step {number}"):
             given = _filled(table, values)
             step = _find_step(given.pop("run", None))
+            if misplaced := [o.key for o in Cluster.options() if given.keys() & {o.key, o.name}]:
+                raise InputError(f"{misplaced[0]} is for all steps. Move it to [cluster].")
             steps.append((step, step.settings.build(given)))
     return Pipeline(tuple(steps), cluster)
 

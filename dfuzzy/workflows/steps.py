@@ -1,6 +1,6 @@
 """Every step and its options. Each class here is both a command and a [[step]] of pipeline files.
 
-This module imports only the standard library, so that help and refusals come at once.
+This module imports no heavy library, so that help and refusals come at once.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,11 +11,13 @@ from typing import Any, TypeVar
 from dfuzzy.errors import InputError
 from dfuzzy.workflows.options import Settings, option
 from dfuzzy.workflows.output import Output
+from dfuzzy.workflows.reading import Reading
 from dfuzzy.workflows.values import parse_choices, parse_value
 
 S = TypeVar("S", bound=type[Settings])
 
-DEFAULT_MODEL = "tsk"
+DEFAULT_MODEL = "idtsk"
+DEFAULT_BAG_MODEL = "isfc"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Step:
     function: str
     checker: str | None = None
     reads_rows: bool = True
+
+    @property
+    def is_command(self) -> bool:
+        """Lists of tables can be written only in a pipeline file."""
+        return all(option.item_kind is not dict for option in self.settings.options())
 
     def check(self, settings: Settings) -> None:
         if self.checker:
@@ -88,41 +95,8 @@ def _model_file() -> Any:
     return option("a saved model", positional=True, file="read")
 
 
-def _column(help: str) -> Any:
-    return option(help, default=None, metavar="COL")
-
-
-def _columns(help: str) -> Any:
-    return option(help, default=(), metavar="COL,...")
-
-
 def _json() -> Any:
     return option("print the results as JSON", default=False)
-
-
-# The fields of the next three classes, and `keep`, are the keywords of `open_dataset`.
-
-
-class Reading(Settings, group="reading the data"):
-    bags: str | None = _column("the column that says which bag a row belongs to")
-    where: str | None = option(
-        'use only the rows that meet an SQL condition, such as "age >= 18"',
-        default=None,
-        metavar="CONDITION",
-    )
-    encoding: str | None = option("of a text file, if not UTF-8", default=None, metavar="NAME")
-
-
-class Labelled(Reading, group="reading the data"):
-    target: str | None = _column("the column to predict, by name or position")
-    weight: str | None = _column("a column of row weights")
-
-
-class Choosing(Labelled, group="reading the data"):
-    drop: tuple[str, ...] = _columns("columns to leave out")
-    categorical: tuple[str, ...] = _columns("columns whose numbers are codes for categories")
-    group: str | None = _column("rows that agree in this column are held out together")
-    time: str | None = _column("train on earlier rows, and hold out later ones")
 
 
 class Scoring(Settings, group="scores"):
@@ -136,26 +110,13 @@ class Scoring(Settings, group="scores"):
     )
 
 
-class Fitting(Choosing, Scoring):
-    data: str = _data()
-    model: str | None = option(
-        "such as idtsk, tsk, tsk-regressor, hierarchical, tree, fndt, isfc or fcm "
-        f"(default: {DEFAULT_MODEL}, or isfc for bags)",
-        default=None,
-        metavar="NAME",
-    )
-    param: dict[str, Any] = option(
-        "a parameter of the model; may be repeated", default={}, parse=parse_value
-    )
-    seed: int = option("for the model and the folds", default=0, metavar="N", least=0)
-    out: str | None = option("save the model here", default=None, metavar="FILE", file="written")
-    json: bool = _json()
-
-
 class Validating(Settings, group="held-out rows (by default 5 folds, or a fifth of large data)"):
     cv: int | None = option("the number of folds; 0 skips scoring", default=None, metavar="K")
     holdout: float | None = option(
         "hold out this share of the rows once", default=None, metavar="SHARE"
+    )
+    gap: str | None = option(
+        "with --time, leave this much out before the held-out rows, such as 7D", default=None
     )
 
     def check(self) -> None:
@@ -166,7 +127,7 @@ class Validating(Settings, group="held-out rows (by default 5 folds, or a fifth 
             raise InputError(f"holdout must be a share between 0 and 1, not {self.holdout:g}.")
 
 
-class Deciding(Validating, group="a decision threshold for two classes, saved with the model"):
+class Deciding(Settings, group="a decision threshold for two classes, saved with the model"):
     threshold: str | None = option(
         "a probability, or the metric to maximise on held-out rows", default=None, metavar="METRIC"
     )
@@ -185,26 +146,74 @@ class Deciding(Validating, group="a decision threshold for two classes, saved wi
             raise InputError(f"alert-rate must be between 0 and 1, not {self.alert_rate:g}.")
 
 
+class Fitting(Deciding, Validating, Scoring, Reading):
+    data: str = _data()
+    model: str | None = option(
+        "such as idtsk, tsk, tsk-regressor, hierarchical, tree, fndt, isfc or fcm "
+        f"(default: {DEFAULT_MODEL}, or {DEFAULT_BAG_MODEL} for bags)",
+        default=None,
+        metavar="NAME",
+    )
+    param: dict[str, Any] = option(
+        "a parameter of the model; may be repeated", default={}, parse=parse_value
+    )
+    seed: int = option("for the model and the folds", default=0, metavar="N", least=0)
+    out: str | None = option("save the model here", default=None, metavar="FILE", file="written")
+    json: bool = _json()
+
+
 @step("train", "training:train", checker="training:check")
-class Train(Fitting, Deciding):
+class Train(Fitting):
     """Score a model on held-out rows, then fit it on all rows."""
 
 
-@step("predict", "prediction:predict")
+@step("search", "searching:search", checker="searching:check")
+class Search(Fitting):
+    """Find the best parameters by cross-validation, then fit them on all rows.
+
+    A search that was stopped goes on from its checkpoint when it is run again.
+    """
+
+    grid: dict[str, Any] = option(
+        "a parameter's values: a,b,c or START:STOP:STEP or log:START:STOP:COUNT; may be repeated",
+        metavar="NAME=VALUES",
+        parse=parse_choices,
+    )
+    n_iter: int | None = option(
+        "try only this many random candidates", default=None, metavar="N", least=1
+    )
+    results: str | None = option(
+        "write every candidate's scores here", default=None, metavar="FILE", file="written"
+    )
+    checkpoint: str | None = option(
+        "where finished fits are kept until the search ends (default: beside --out)",
+        default=None,
+        metavar="FOLDER",
+        file="written",
+    )
+    restart: bool = option("discard the checkpoint of an earlier search", default=False)
+
+    def check(self) -> None:
+        if self.cv == 0:
+            raise InputError("A search needs held-out rows. Give cv of at least 2, or holdout.")
+        if both := sorted(self.grid.keys() & self.param.keys()):
+            raise InputError(f"{both[0]} is in both grid and param. Keep one.")
+
+
+@step("predict", "prediction:predict", checker="prediction:check")
 class Predict(Reading):
     """Write each row's prediction and probabilities, in input order."""
 
     model: str = _model_file()
     data: str = _data()
     out: str = option("a .csv, .parquet or .zarr to write", metavar="FILE", file="written")
-    keep: tuple[str, ...] = _columns("columns to copy into the predictions, such as an id")
     instances: str | None = option(
         "for bags, also write each instance's score", default=None, metavar="FILE", file="written"
     )
 
 
 @step("evaluate", "evaluation:evaluate")
-class Evaluate(Labelled, Scoring):
+class Evaluate(Scoring, Reading):
     """Score a saved model on labelled data, beside the baseline."""
 
     model: str = _model_file()
@@ -221,16 +230,68 @@ class Rules(Settings):
     full: bool = option("shorten no rule", default=False)
 
 
-@step("ingest", "datasets:ingest")
-class Ingest(Choosing):
+@step("compare", "comparing:compare_results", reads_rows=False)
+class Compare(Settings):
+    """Rank estimators over data sets, and test whether they differ."""
+
+    results: tuple[str, ...] = option(
+        "a study's CSV, or a table with a column for each estimator", positional=True, file="read"
+    )
+    metric: str | None = option("the column of a study to compare", default=None, metavar="NAME")
+    control: str | None = option(
+        "the estimator to test the others against", default=None, metavar="NAME"
+    )
+    alpha: float = option("the level of the tests", default=0.05)
+    lower_is_better: bool | None = option(
+        "by default, only for errors, losses, times and sizes", default=None
+    )
+    format: str = option(
+        "how to write the tables", default="text", choices=("text", "markdown", "latex", "json")
+    )
+    diagram: str | None = option(
+        "draw the critical-difference diagram: .svg, .png or .pdf",
+        default=None,
+        metavar="FILE",
+        file="written",
+    )
+    out: str | None = option("write the tables here", default=None, metavar="FILE", file="written")
+
+
+@step("study", "study:study", checker="study:check")
+class Study(Settings):
+    """Run estimators on data sets, on identical folds. Running again resumes.
+
+    List them in a pipeline file, as [[step.datasets]] and [[step.estimators]].
+    """
+
+    out: str = option("the CSV of results, a row for each fit", metavar="FILE", file="written")
+    datasets: tuple[dict[str, Any], ...] = option("tables with a path and its reading options")
+    estimators: tuple[dict[str, Any], ...] = option("tables with a model, its params and grid")
+    data: str | None = option(
+        "the folder that the paths start from", default=None, metavar="FOLDER", file="read"
+    )
+    scoring: tuple[str, ...] = option(
+        "metrics; tuning goes by the first", default=(), metavar="METRIC,..."
+    )
+    folds: int = option("unless a data set brings its own", default=10, metavar="K", least=2)
+    repeats: int = option("how often the folds are drawn", default=1, metavar="N", least=1)
+    inner_folds: int = option("for tuning within a training fold", default=3, metavar="K", least=2)
+    seed: int = option("for the estimators and the folds", default=0, metavar="N", least=0)
+
+    def check(self) -> None:
+        if not self.out.lower().endswith(".csv"):
+            raise InputError(f"A study writes CSV, so out must end in .csv, unlike {self.out}.")
+
+
+@step("ingest", "datasets:ingest_data")
+class Ingest(Reading):
     """Copy data into a Zarr store, which is much faster to read again."""
 
     data: str = _data()
     out: str = option("the store to write", metavar="STORE", file="written")
-    keep: tuple[str, ...] = _columns("columns to store beside the features, such as an id")
 
 
-@step("example", "examples:write_example")
+@step("example", "examples:write_example", checker="examples:check", reads_rows=False)
 class Example(Settings):
     """Write a table to try dfuzzy on. Nothing is downloaded."""
 

@@ -1,0 +1,32 @@
+"""The `evaluate` step."""
+
+from dfuzzy.blocks import Pass, Together, run
+from dfuzzy.storage import load
+from dfuzzy.tables.survey import as_fingerprint, hash_block
+from dfuzzy.workflows.datasets import open_for, rows_for
+from dfuzzy.workflows.models import has_target, takes_bags
+from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.scores import Scores, choose_metrics
+from dfuzzy.workflows.steps import Evaluate
+
+ON_TRAINING_DATA = (
+    "These are the rows that the model was trained on, so the scores flatter it. "
+    "`dfuzzy train` gives held-out scores."
+)
+
+
+def evaluate(settings: Evaluate, output: Output) -> None:
+    model = load(settings.model)
+    metrics, positive = choose_metrics(model, settings, model.training_.classes)
+    dataset = open_for(model, settings, labelled=has_target(model))
+    plans = [model.plan_tally(metrics, positive), iter(Pass(hash_block))]
+    tally, hash_sum = run(iter(Together(plans)), rows_for(model, dataset))
+    is_training_data = as_fingerprint(hash_sum) == model.training_.fingerprint
+    scores = Scores(metrics, [tally])
+    if settings.json:
+        output.json({**scores.to_dict(), "training_data": is_training_data})
+    if is_training_data and has_target(model):
+        (output.note if settings.json else output.say)(ON_TRAINING_DATA)
+    if not settings.json:
+        output.say(f"Scores on {count(tally.n_rows, 'bag' if takes_bags(model) else 'row')}:")
+        scores.show(output)

@@ -1,0 +1,99 @@
+"""Making, loading and showing models."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from dfuzzy.base import Classifier, Regressor
+from dfuzzy.errors import InputError, suggest
+from dfuzzy.storage import load
+from dfuzzy.storage.registry import estimator_class, model_name
+from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.steps import DEFAULT_BAG_MODEL, DEFAULT_MODEL, Fitting, Rules
+
+
+def takes_bags(model: Any) -> bool:
+    return getattr(model, "takes_bags", False)
+
+
+def has_classes(model: Any) -> bool:
+    return isinstance(model, Classifier)
+
+
+def has_target(model: Any) -> bool:
+    return isinstance(model, Classifier | Regressor)
+
+
+def new_model(settings: Fitting, for_bags: bool) -> Any:
+    """The unfitted estimator, with its parameters and metrics checked."""
+    name = settings.model or (DEFAULT_BAG_MODEL if for_bags else DEFAULT_MODEL)
+    model = estimator_class(name)(random_state=settings.seed)  # type: ignore[call-arg]
+    if for_bags and not takes_bags(model):
+        raise InputError(
+            f"The data are bags of rows, and {name} learns from single rows. "
+            f"Use --model {DEFAULT_BAG_MODEL}."
+        )
+    check_parameter_names(model, settings.param)
+    model.set_params(**settings.param).check_parameters()
+    if settings.scoring:
+        model.check_metrics(settings.scoring)
+    if settings.positive is not None and not has_classes(model):
+        raise InputError(f"positive names a class, and {name} has no classes.")
+    return model
+
+
+def check_parameter_names(model: Any, names: Iterable[str]) -> None:
+    known = model.get_params()
+    for name in names:
+        if name not in known:
+            hint = suggest(name, known) or f" Its parameters are {', '.join(known)}."
+            raise InputError(f"{model_name(model)} has no parameter {name!r}.{hint}")
+
+
+def describe(model: Any) -> dict[str, Any]:
+    """What a fitted model is, for JSON."""
+    return {
+        "name": model_name(model),
+        "parameters": model.get_params(),
+        "n_rules": len(model.rules()) if _has_rules(model) else None,
+        "n_rows": model.training_.n_rows,
+        "threshold": model.threshold_[1] if getattr(model, "threshold_", None) else None,
+    }
+
+
+def describe_in_words(model: Any) -> str:
+    facts = describe(model)
+    size = "" if facts["n_rules"] is None else f" with {count(facts['n_rules'], 'rule')}"
+    if hasattr(model, "cluster_centers_"):
+        size = f" with {count(len(model.cluster_centers_), 'cluster')}"
+    seen = count(model.n_bags_, "bag") if takes_bags(model) else count(facts["n_rows"], "row")
+    return f"{facts['name']}{size} on all {seen}"
+
+
+def _has_rules(model: Any) -> bool:
+    return has_target(model) and not takes_bags(model)
+
+
+def show_rules(settings: Rules, output: Output) -> None:
+    model = load(settings.model)
+    if hasattr(model, "cluster_centers_"):
+        return _show_centres(model, settings.format, output)
+    if not _has_rules(model):
+        raise InputError(
+            f"{model_name(model)} has no rules. `dfuzzy predict` says which row decided each bag."
+        )
+    rules = model.rules()
+    if settings.format == "json":
+        output.json(json.loads(rules.to_json()))
+    else:
+        output.say(rules.to_text(settings.full))
+
+
+def _show_centres(model: Any, format: str, output: Output) -> None:
+    """A clustering's centres are all there is to read in it."""
+    names, centres = model.center_names_, model.cluster_centers_
+    if format == "json":
+        output.json({"columns": names, "centres": centres, "m": model.m_})
+    else:
+        headings = ["centre of cluster", *map(str, range(len(centres)))]
+        output.table([headings, *([n, *row] for n, row in zip(names, centres.T, strict=True))])

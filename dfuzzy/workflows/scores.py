@@ -1,0 +1,98 @@
+"""Scores beside the baseline, as `train`, `search` and `evaluate` give them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from dfuzzy.metrics import ClassTally, NumberTally, positive_class
+from dfuzzy.workflows.models import has_classes, has_target
+from dfuzzy.workflows.output import Output
+from dfuzzy.workflows.steps import Scoring
+
+_OF_ALL_CLASSES = ("accuracy", "balanced_accuracy", "f1_macro")
+_OF_THE_POSITIVE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
+_OF_NUMBERS = ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error")
+_OF_CLUSTERS = ("neg_xie_beni", "partition_coefficient", "neg_objective")
+_MOST_CLASSES_IN_A_MATRIX = 12
+
+
+def choose_metrics(model: Any, settings: Scoring, classes: Any) -> tuple[tuple[str, ...], Any]:
+    """The metrics to show, and the positive class if there is one."""
+    asked = tuple(dict.fromkeys(model.check_metrics(settings.scoring))) if settings.scoring else ()
+    if not has_classes(model):
+        return asked or (_OF_NUMBERS if has_target(model) else _OF_CLUSTERS), None
+    if settings.positive is None and model.threshold_ is not None:
+        positive = classes.tolist()[model.threshold_[0]]
+    else:
+        positive = positive_class(classes, settings.positive, asked)
+    own = () if positive is None else _OF_THE_POSITIVE_CLASS
+    return asked or (*_OF_ALL_CLASSES, *own, "neg_log_loss"), positive
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One tally for each fold. Scores are of all their rows together, so rare classes count."""
+
+    metrics: tuple[str, ...]
+    folds: Sequence[Any]
+    without_threshold: ClassTally | None = None
+
+    @property
+    def tally(self) -> Any:
+        return reduce(add, self.folds)
+
+    def to_dict(self) -> dict[str, Any]:
+        tally = self.tally
+        facts = {
+            "n_scored": tally.n_rows,
+            "scores": tally.scores(self.metrics),
+            "baseline": tally.baseline(self.metrics),
+        }
+        if len(self.folds) > 1:
+            facts["folds"] = [fold.scores(self.metrics) for fold in self.folds]
+        if self.without_threshold:
+            facts["without_threshold"] = self.without_threshold.scores(self.metrics)
+        if isinstance(tally, ClassTally):
+            facts |= {"positive": tally.positive, "classes": tally.labels}
+            facts["confusion"] = tally.confusion
+        return facts
+
+    def show(self, output: Output) -> None:
+        facts, tally = self.to_dict(), self.tally
+        rows = [{"metric": name, "score": score} for name, score in facts["scores"].items()]
+        for row in rows:
+            if "folds" in facts:
+                row["sd of folds"] = _spread([fold[row["metric"]] for fold in facts["folds"]])
+            if self.without_threshold:
+                row["without threshold"] = facts["without_threshold"][row["metric"]]
+            if facts["baseline"]:
+                row["baseline"] = facts["baseline"].get(row["metric"])
+        output.table(rows)
+        if isinstance(tally, NumberTally) and facts["baseline"]:
+            output.say("The baseline always predicts the mean.")
+        if isinstance(tally, ClassTally):
+            largest = tally.labels[tally.confusion.sum(axis=1).argmax()]
+            about = "" if tally.positive is None else f" The positive class is {tally.positive!r}."
+            output.say(f"The baseline always predicts the largest class, {largest!r}.{about}\n")
+            show_confusion(tally.labels, tally.confusion, output)
+
+
+def _spread(scores: list[float]) -> float | None:
+    defined = [score for score in scores if np.isfinite(score)]
+    return float(np.std(defined, ddof=1)) if len(defined) > 1 else None
+
+
+def show_confusion(labels: Sequence[Any], confusion: np.ndarray, output: Output) -> None:
+    """The whole matrix for a few classes, and a line for each of many."""
+    cells = confusion.astype(np.int64) if (confusion % 1 == 0).all() else confusion
+    if len(labels) <= _MOST_CLASSES_IN_A_MATRIX:
+        headings, columns = ["actual \\ predicted", *map(str, labels)], cells
+    else:
+        headings = ["class", "actual", "predicted", "right"]
+        columns = np.column_stack([cells.sum(axis=1), cells.sum(axis=0), cells.diagonal()])
+    lines = zip(labels, columns.tolist(), strict=True)
+    output.table([headings, *([str(label), *line] for label, line in lines)])

@@ -1,0 +1,153 @@
+"""The `train` step, whose parts `search` uses too."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dfuzzy.blocks import Rows, run
+from dfuzzy.errors import DataWarning, InputError
+from dfuzzy.folds import Fold, make_folds
+from dfuzzy.selection.threshold import ThresholdGoal
+from dfuzzy.storage import save
+from dfuzzy.tables.census import take_census
+from dfuzzy.workflows import models
+from dfuzzy.workflows.datasets import open_data, rows_for
+from dfuzzy.workflows.holding_out import Scheme, Scorecard, choose_scheme, plan_fit_and_folds
+from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.scores import Scores, choose_metrics
+from dfuzzy.workflows.steps import Fitting
+from dfuzzy.workflows.values import parse_value
+
+
+@dataclass(frozen=True)
+class Job:
+    """A fit that has passed every check that can come before the long work."""
+
+    settings: Fitting
+    model: Any
+    rows: Rows
+    target_name: str | None
+    summary: dict[str, Any]
+    card: Scorecard
+    folds: list[Fold]
+    scheme: Scheme
+
+
+def check(settings: Fitting) -> None:
+    _threshold_goal(settings)
+    # Without a name, the model depends on whether the data turn out to be bags.
+    if settings.model or settings.bags:
+        models.new_model(settings, for_bags=settings.bags is not None)
+
+
+def train(settings: Fitting, output: Output) -> None:
+    results = fit(prepare(settings, output), output)
+    if settings.json:
+        output.json(results)
+
+
+def prepare(settings: Fitting, output: Output, must_hold_out: bool = False) -> Job:
+    dataset = open_data(settings)
+    model = models.new_model(settings, for_bags=dataset.bags is not None)
+    rows = rows_for(model, dataset)
+    summary = dataset.summary()
+    output.note(str(summary))
+    classes = _classes(model, rows)
+    metrics, positive = choose_metrics(model, settings, classes)
+    goal, fixed = _threshold_goal(settings), _fixed_threshold(settings)
+    if (goal or fixed is not None) and len(classes) != 2:
+        raise InputError(f"A decision threshold needs two classes, and there are {len(classes)}.")
+    must_hold_out = must_hold_out or bool(goal or settings.cv or settings.holdout)
+    folds, scheme = [], choose_scheme(settings, dataset)
+    if must_hold_out or (settings.cv is None and models.has_target(model)):
+        try:
+            folds = make_folds(scheme.cv, rows, stratify=models.has_classes(model))
+        except InputError as error:
+            _go_on_without_scores(error, must_hold_out)
+    card = Scorecard(metrics, positive, fixed)
+    target_name = dataset.target_name if models.has_target(model) else None
+    return Job(settings, model, rows, target_name, summary.to_dict(), card, folds, scheme)
+
+
+def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
+    """Fit on the folds and on all rows, save, and print unless the results are wanted as JSON."""
+    settings, model, card = job.settings, job.model, job.card
+    goal = _threshold_goal(settings)
+    tallied = card._replace(metrics=(*card.metrics, "roc_auc")) if goal else card
+    tallies = run(plan_fit_and_folds(model, job.folds, tallied, job.target_name), job.rows)
+    model.warn_of_training_data()
+    if failures := [tally for tally in tallies if isinstance(tally, InputError)]:
+        cause = InputError(f"The training rows of a fold cannot be fitted. {failures[0]}")
+        _go_on_without_scores(cause, bool(goal or settings.cv or settings.holdout))
+        tallies = []
+    scores = Scores(card.metrics, tallies) if tallies else None
+    if goal and scores:
+        scores = _with_threshold(model, goal, scores)
+        caveat = caveat or "slightly optimistic: the same rows chose the threshold"
+    if settings.out:
+        save(model, settings.out)
+    if not settings.json:
+        _show(job, scores, caveat, output)
+    held_out = scores and {"how": job.scheme.words, "optimistic": bool(caveat), **scores.to_dict()}
+    return {"data": job.summary, "model": models.describe(model), "held_out": held_out}
+
+
+def _show(job: Job, scores: Scores | None, caveat: str, output: Output) -> None:
+    model, out = job.model, job.settings.out
+    if scores:
+        scored = count(scores.tally.n_rows, "bag" if models.takes_bags(model) else "row")
+        caveat = caveat and f"; {caveat}"
+        output.say(f"Held-out scores on {scored} ({job.scheme.words}{caveat}):")
+        scores.show(output)
+        output.say("")
+    output.say(f"Fitted {models.describe_in_words(model)}.")
+    if getattr(model, "threshold_", None):
+        output.say(
+            f"It predicts {job.card.positive!r} from a probability of {model.threshold_[1]:.4g} up."
+        )
+    output.note(f"Saved it as {out}." if out else "It was not saved: give --out to keep it.")
+
+
+def _classes(model: Any, rows: Rows) -> np.ndarray:
+    if models.takes_bags(model):
+        from dfuzzy.bags import take_bag_census
+
+        return run(take_bag_census(), rows).classes
+    return run(take_census("classes"), rows).classes if models.has_classes(model) else np.empty(0)
+
+
+def _go_on_without_scores(error: InputError, were_asked_for: bool) -> None:
+    if were_asked_for:
+        raise error
+    warnings.warn(f"There are no held-out scores. {error}", DataWarning, stacklevel=2)
+
+
+def _fixed_threshold(settings: Fitting) -> float | None:
+    value = parse_value(settings.threshold or "")
+    if type(value) not in (int, float):
+        return None
+    if not 0 <= value <= 1:
+        raise InputError(f"threshold must be a metric or lie between 0 and 1, not {value:g}.")
+    return float(value)
+
+
+def _threshold_goal(settings: Fitting) -> ThresholdGoal | None:
+    metric = settings.threshold if _fixed_threshold(settings) is None else None
+    wishes = (metric, settings.cost_ratio, settings.alert_rate)
+    if wishes == (None, None, None):
+        return None
+    if settings.cv == 0:
+        raise InputError("A threshold is chosen on held-out rows, so cv cannot be 0.")
+    return ThresholdGoal(*wishes)
+
+
+def _with_threshold(model: Any, goal: ThresholdGoal, scores: Scores) -> Scores:
+    """Give the model its threshold, and return the held-out scores at that threshold."""
+    tally = scores.tally
+    threshold = goal.choose(tally)
+    threshold.apply(model)
+    order = slice(None, None, 1 if tally.labels[1] == threshold.positive else -1)
+    decided = replace(tally, confusion=threshold.confusion[order, order])
+    return Scores(scores.metrics, [decided], without_threshold=tally)
