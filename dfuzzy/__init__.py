@@ -13,6 +13,7 @@ _HOMES = {
     "FuzzyCMeans": "clustering",
     "FuzzyTreeClassifier": "trees",
     "GridSearchCV": "selection",
+    "HierarchicalTSKClassifier": "tsk",
     "IDTSKClassifier": "tsk",
     "ISFCClassifier": "bags",
     "InputError": "errors",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from dfuzzy.storage import save as save
     from dfuzzy.trees import FNDTClassifier as FNDTClassifier
     from dfuzzy.trees import FuzzyTreeClassifier as FuzzyTreeClassifier
+    from dfuzzy.tsk import HierarchicalTSKClassifier as HierarchicalTSKClassifier
     from dfuzzy.tsk import IDTSKClassifier as IDTSKClassifier
     from dfuzzy.tsk import TSKClassifier as TSKClassifier
     from dfuzzy.tsk import TSKRegressor as TSKRegressor

@@ -9,6 +9,7 @@ from dfuzzy.errors import InputError, suggest
 MODELS = {
     "fcm": "FuzzyCMeans",
     "fndt": "FNDTClassifier",
+    "hierarchical": "HierarchicalTSKClassifier",
     "idtsk": "IDTSKClassifier",
     "tree": "FuzzyTreeClassifier",
     "tsk": "TSKClassifier",
