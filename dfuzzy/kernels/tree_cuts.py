@@ -17,13 +17,17 @@ def _x_log_x(mass: float) -> float:
 
 @kernel()
 def best_cuts(
-    histograms: np.ndarray, offsets: np.ndarray, is_category: np.ndarray, penalty: float
+    histograms: np.ndarray,
+    offsets: np.ndarray,
+    is_category: np.ndarray,
+    barred: np.ndarray,
+    penalty: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Maximise gain + penalty × (ln b + ln(1 - b)) / 2, where b is one side's share of the mass.
 
     `histograms` has shape (n_nodes, n_classes, n_bins). Column j has the bins from offsets[j],
     with its gaps in the last. Numbers are cut in their order, and categories in the order of a
-    class's share; gaps are tried on each side.
+    class's share; gaps are tried on each side. No cut falls between two `barred` bins of a node.
 
     Returns, for each node and column, the best score in bits × mass (-inf without a cut) and the
     number of bins in use, and for each node and bin whether that cut sends it to the second side.
@@ -96,7 +100,8 @@ def best_cuts(
                     gains[at] = _BITS * gain + penalty * balance
                 best = -1
                 for at in range(n - 1):
-                    if gains[at] > scores[node, j] + _TIE * mass:
+                    is_barred = barred[node, order[at]] and barred[node, order[at + 1]]
+                    if gains[at] > scores[node, j] + _TIE * mass and not is_barred:
                         scores[node, j], best = gains[at], at
                 for at in range(n if best >= 0 else 0):
                     second[node, order[at]] = at > best

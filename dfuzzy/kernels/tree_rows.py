@@ -75,48 +75,57 @@ def blend(
 def bin_cells(codes: np.ndarray, edges: np.ndarray, gap_bins: np.ndarray) -> np.ndarray:
     """How many of its column's edges each cell reaches, or the column's last bin for a gap.
 
-    `edges` has shape (n_columns, 256), filled up with infinity. The search takes no branches, and
-    advances all of a row's cells together, so that their loads overlap.
+    `edges` has shape (n_columns, 256), filled up with infinity. A tile's cells of one column are
+    searched together and without branches, so that their loads overlap.
     """
     n_rows, n_columns = codes.shape
-    bins, found = np.empty((n_rows, n_columns), np.uint8), np.empty(n_columns, np.int64)
-    flat = edges.reshape(edges.size)
-    for i in range(n_rows):
-        row = codes[i]
+    bins = np.empty((n_rows, n_columns), np.uint8)
+    cells, found = np.empty(128), np.empty(128, np.uint64)
+    for start in range(0, n_rows, 128):
+        tile, out = codes[start : start + 128], bins[start : start + 128]
         for j in range(n_columns):
-            found[j] = 256 * j
-        for level in range(7, -1, -1):
-            step = 1 << level
-            for j in range(n_columns):
-                found[j] += step * (row[j] >= flat[np.uint64(found[j] + step - 1)])
-        for j in range(n_columns):
-            bins[i, j] = found[j] - 256 * j if row[j] == row[j] else gap_bins[j]
+            column = edges[j]
+            for i in range(len(tile)):
+                cells[i], found[i] = tile[i, j], 0
+            step = np.uint64(128)
+            while step:
+                if step < gap_bins[j]:
+                    for i in range(len(tile)):
+                        is_past = cells[i] >= column[found[i] + step - np.uint64(1)]
+                        found[i] += step * np.uint64(is_past)
+                step >>= np.uint64(1)
+            for i in range(len(tile)):
+                out[i, j] = np.int64(found[i]) if cells[i] == cells[i] else gap_bins[j]
     return bins
 
 
 @kernel(writes=("histograms",))
 def add_to_histograms(
     histograms: np.ndarray,
+    first_layer: int,
     offsets: np.ndarray,
     bins: np.ndarray,
     rows: np.ndarray,
     layers: np.ndarray,
     masses: np.ndarray,
 ) -> None:
-    """histograms[layer, offset + bin] += mass, for each entry and each column of its row.
+    """histograms[layer - first_layer, offset + bin] += mass, for each column of each entry's row.
 
-    Entries are taken layer by layer, so that the histogram being filled stays in the cache.
+    Entries of other layers are skipped. The rest are taken layer by layer, so that the histogram
+    being filled stays in the cache.
     """
     ends = np.zeros(len(histograms) + 1, np.int64)
     for e in range(len(layers)):
-        ends[layers[e] + 1] += 1
+        if 0 <= layers[e] - first_layer < len(histograms):
+            ends[layers[e] - first_layer + 1] += 1
     for layer in range(len(histograms)):
         ends[layer + 1] += ends[layer]
-    order = np.empty(len(layers), np.int32)
+    order = np.empty(ends[-1], np.int32)
     for e in range(len(layers)):
-        order[ends[layers[e]]] = e
-        ends[layers[e]] += 1
+        if 0 <= layers[e] - first_layer < len(histograms):
+            order[ends[layers[e] - first_layer]] = e
+            ends[layers[e] - first_layer] += 1
     for e in order:
-        histogram, row, mass = histograms[layers[e]], bins[rows[e]], masses[e]
+        histogram, row, mass = histograms[layers[e] - first_layer], bins[rows[e]], masses[e]
         for j in range(len(row)):
             histogram[np.uint64(offsets[j] + row[j])] += mass

@@ -9,6 +9,8 @@ from dfuzzy.kernels import tree_rows
 from dfuzzy.tables.survey import Survey
 
 MOST_BINS = 255  # with one more for gaps, a bin's number fits a byte
+_BINS_IN_ALL = 2**16
+_FEWEST_BINS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ class Bins:
 def choose_bins(survey: Survey, max_bins: int) -> Bins:
     """Half the resolution follows the rows and half the classes, so rare ones get fine bins too."""
     sample, n_categories = survey.sample, survey.schema.n_categories
+    max_bins = min(max_bins, max(_BINS_IN_ALL // len(n_categories), _FEWEST_BINS))
     class_weights = np.bincount(sample.y, sample.weight)
     weight = sample.weight / class_weights.sum()
     weight = weight + sample.weight / class_weights[sample.y] / len(class_weights)

@@ -1,7 +1,7 @@
 """A tree's paths as rules."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,34 @@ from dfuzzy.trees.fuzzy_tree import FuzzyTree, Shape
 from dfuzzy.trees.networks import Network
 
 Path = tuple[Condition, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A node of a fitted tree, for drawing it. The root has no `parent` and no `condition`.
+
+    `parent` is a position in the list of nodes, `shares` are the training rows' class shares, and
+    `rule` is the id of a leaf's rule.
+    """
+
+    parent: int | None
+    condition: Condition | None
+    coverage: float
+    shares: np.ndarray
+    rule: str | None
+
+
+def list_nodes(shape: Shape, schema: Schema) -> list[Node]:
+    tree, masses = shape.tree, shape.masses.sum(axis=1)
+    ways: dict[int, tuple[int | None, Condition | None]] = {0: (None, None)}
+    for node in tree.inner.tolist():
+        for side, condition in enumerate(_branches(shape, schema, node)):
+            ways[tree.children[node] + side] = (node, condition)
+    names = {node: f"R{k + 1}" for k, node in enumerate(tree.leaves)}
+    return [
+        Node(*ways[n], float(masses[n] / masses[0]), shape.masses[n] / masses[n], names.get(n))
+        for n in range(len(tree))
+    ]
 
 
 def describe_tree(model: FuzzyTree, schema: Schema, classes: tuple[object, ...]) -> RuleSet:
@@ -48,7 +76,7 @@ def describe_fndt(model: FNDT, schema: Schema, classes: tuple[object, ...]) -> R
     return RuleSet(tuple(rules), classes, "other", "share", notes=(how,))
 
 
-def branches(shape: Shape, schema: Schema, node: int) -> tuple[Condition, Condition]:
+def _branches(shape: Shape, schema: Schema, node: int) -> tuple[Condition, Condition]:
     """The conditions for an inner node's first and second child. Their grades add up to 1."""
     splits = shape.tree.splits
     column = schema.columns[splits.columns[node]]
@@ -69,13 +97,11 @@ def branches(shape: Shape, schema: Schema, node: int) -> tuple[Condition, Condit
 
 def _leaves(shape: Shape, schema: Schema) -> Iterator[tuple[str, int, Path, float]]:
     """Each leaf's id, node, conditions and share of the training rows."""
-    tree, paths = shape.tree, dict[int, Path]({0: ()})
-    for node in tree.inner.tolist():
-        for side, condition in enumerate(branches(shape, schema, node)):
-            paths[tree.children[node] + side] = _extended(paths[node], condition)
-    coverage = shape.masses.sum(axis=1) / shape.masses[0].sum()
-    for k, node in enumerate(tree.leaves.tolist()):
-        yield f"R{k + 1}", node, paths[node], float(coverage[node])
+    paths: list[Path] = []
+    for n, node in enumerate(list_nodes(shape, schema)):
+        paths.append(_extended(paths[node.parent or 0], node.condition) if node.condition else ())
+        if node.rule:
+            yield node.rule, n, paths[n], node.coverage
 
 
 def _extended(path: Path, new: Condition) -> Path:

@@ -7,7 +7,7 @@ from dfuzzy.blocks import Plan
 from dfuzzy.rules import RuleSet
 from dfuzzy.tables.survey import Survey
 from dfuzzy.trees.bins import MOST_BINS
-from dfuzzy.trees.describe import describe_fndt, describe_tree
+from dfuzzy.trees.describe import Node, describe_fndt, describe_tree, list_nodes
 from dfuzzy.trees.fndt import FNDT, Schooling, fit_leaves
 from dfuzzy.trees.fuzzy_tree import FuzzyTree, fit_shares
 from dfuzzy.trees.growth import Grown, Growth, grow
@@ -35,6 +35,11 @@ class _TreeClassifier(Classifier):
         growth = Growth(*numbers, int(self.lookahead), int(self.max_bins))
         return grow(survey, self._class_factors(survey), growth, self.max_depth)
 
+    def nodes(self) -> list[Node]:
+        """Every node with the condition that leads to it, parents first."""
+        self._require_fitted()
+        return list_nodes(self.model_.shape, self.schema_)
+
     @property
     def n_leaves_(self) -> int:
         return len(self.model_.shape.tree.leaves)
@@ -55,7 +60,7 @@ class FuzzyTreeClassifier(_TreeClassifier):
     Parameters
     ----------
     max_depth : int or None, default=None
-        None grows until ε stops it, in at most 24 passes of at most 32 MiB of histograms each.
+        None grows until ε stops it, in at most 24 passes of at most 16 MiB of histograms each.
         A number grows whole levels, and is refused if their histograms might not fit in memory.
     alpha : float in [0, 1], default=0.1
         The significance level. Grades below it become 0, and the rest of the ramp is stretched
@@ -66,6 +71,7 @@ class FuzzyTreeClassifier(_TreeClassifier):
         Chance is this share of the bits that naming a split takes. It limits trees on few rows.
     lookahead : int, default=1
         How many splits in a row may fall short of ε, in case those below make up for it.
+        0 is the paper's rule. Above 0, nodes with over 3% of the rows always look further.
     max_bins : int, default=255
         The most quantile bins of a column of numbers. Cuts lie between bins.
     class_weight : dict, "balanced" or None

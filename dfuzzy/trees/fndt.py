@@ -118,23 +118,27 @@ def fit_leaves(grown: Grown, survey: Survey, schooling: Schooling) -> Plan[FNDT]
 def _draw_sample(grown: Grown, survey: Survey, n_inputs: int) -> Plan[Sample]:
     """A bounded sample in which small leaves, and the rare classes of each, keep their rows."""
     reading, sample = grown.reading, survey.sample
-    if sample.complete:
+    n_rows = min(SAMPLE_CELLS // len(survey.schema), _INPUT_CELLS // n_inputs)
+    n_rows = int(np.clip(n_rows, *_SAMPLE_ROWS))
+    if sample.complete and len(sample) <= n_rows:
         return replace(sample, weight=sample.weight * reading.factors[sample.y])
-    n_rows = np.clip(
-        min(SAMPLE_CELLS // len(survey.schema), _INPUT_CELLS // n_inputs), *_SAMPLE_ROWS
-    )
-    masses = grown.masses[grown.tree.leaves]
-    rows = masses * (survey.census.class_rows / reading.class_masses)
-    is_used = masses > 0
-    rates = np.zeros(grown.masses.shape)
-    nodes, classes = np.nonzero(is_used)
-    drawn_rates = class_rates(rows[is_used], masses[is_used], n_rows)
-    # A row's rate mixes those of its leaves, so "all of them" has to be a finite rate.
-    whole = 1e9 if survey.n_rows <= n_rows else rows[is_used] / masses[is_used]
-    rates[grown.tree.leaves[nodes], classes] = np.where(np.isinf(drawn_rates), whole, drawn_rates)
-    rates = rates.astype(np.float32).astype(np.float64)
+    rates = np.full(grown.masses.shape, np.inf)
+    if survey.n_rows > n_rows:
+        rates = _drawing_rates(grown, survey.census, n_rows)
     drawn = yield from Pass(_draw_rows, reading, survey.census, grown.tree, rates, survey.seed)
     return (yield from Call(_as_sample, drawn, survey.seed))
+
+
+def _drawing_rates(grown: Grown, census: Census, n_rows: int) -> np.ndarray:
+    """The chance of being drawn, per unit of mass, for each node and class."""
+    nodes, classes = np.nonzero(grown.masses * (grown.tree.splits.columns < 0)[:, None])
+    masses = grown.masses[nodes, classes]
+    rows_per_mass = (census.class_rows / grown.reading.class_masses)[classes]
+    wanted = class_rates(masses * rows_per_mass, masses, n_rows)
+    rates = np.zeros(grown.masses.shape, np.float32)  # rounded, so that chunks make no difference
+    # A row's rate mixes those of its leaves, so "all of them" has to be a finite rate.
+    rates[nodes, classes] = np.where(np.isinf(wanted), rows_per_mass, wanted)
+    return rates.astype(np.float64)
 
 
 def _draw_rows(

@@ -8,13 +8,21 @@ import numpy as np
 from dfuzzy.blocks import Call, Pass, Plan, Stage, check_fits_memory
 from dfuzzy.tables.survey import Survey
 from dfuzzy.trees.bins import Bins, choose_bins
-from dfuzzy.trees.histograms import Reading, grow_level, reading_for, weigh_leaves
-from dfuzzy.trees.splitting import Criterion, entropy, propose
-from dfuzzy.trees.tree import Tree
+from dfuzzy.trees.histograms import (
+    Histograms,
+    Reading,
+    grow_level,
+    level_bytes,
+    reading_for,
+    weigh_leaves,
+)
+from dfuzzy.trees.splitting import Criterion, Proposals, entropy, propose
+from dfuzzy.trees.tree import Splits, Tree
 
 MOST_PASSES = 24
-LEVEL_BYTES = 2**25
-_HISTOGRAM_COPIES = 12  # the records that wait for one merge, and its scratch
+LEVEL_BYTES = 2**24
+_MOST_NODES = 512
+_LARGE_SHARE = 0.03  # such nodes are few, so looking further below them costs little
 
 
 @dataclass(frozen=True)
@@ -58,15 +66,14 @@ def grow(
     reading = yield from Call(reading_for, survey, class_factors)
     bins = yield from Call(choose_bins, survey, growth.max_bins)
     criterion = Criterion(growth.alpha, growth.penalty * reading.total, growth.caution)
-    node_bytes = 8 * len(reading.classes) * len(bins)
-    _check_memory(survey.n_rows, reading, criterion, node_bytes, max_depth)
+    _check_memory(survey.n_rows, reading, bins, criterion, max_depth)
     sapling = yield from Call(_seedling, reading)
     for _ in range(max_depth or MOST_PASSES):
         nodes = np.flatnonzero(sapling.is_open)
         if not len(nodes):
             break
         if max_depth is None:
-            nodes = _most_mixed(nodes, sapling, max(LEVEL_BYTES // node_bytes, 1))
+            nodes = _most_mixed(nodes, sapling, _nodes_at_a_time(reading, bins))
         level = (reading, bins, criterion, growth.lookahead, sapling, tuple(nodes.tolist()))
         sapling = yield from Stage(_add_level, *level)
     masses = yield from Pass(weigh_leaves, reading, sapling.tree)
@@ -74,19 +81,19 @@ def grow(
     return Grown(tree, masses, reading, bins)
 
 
+def _nodes_at_a_time(reading: Reading, bins: Bins) -> int:
+    return int(np.clip(LEVEL_BYTES // (8 * len(reading.classes) * len(bins)), 1, _MOST_NODES))
+
+
 def _check_memory(
-    n_rows: int,
-    reading: Reading,
-    criterion: Criterion,
-    node_bytes: int,
-    max_depth: int | None,
+    n_rows: int, reading: Reading, bins: Bins, criterion: Criterion, max_depth: int | None
 ) -> None:
     """The nodes of a level share the root's entropy, and each needs some to be open."""
     most_open = entropy(reading.class_masses) / criterion.least_entropy
-    n_nodes = max(min(2.0 ** min((max_depth or 1) - 1, 64), most_open, n_rows), 1)
+    n_nodes = max(min(2.0 ** min((max_depth or 1) - 1, 64), most_open), 1)
     check_fits_memory(
-        _HISTOGRAM_COPIES * n_nodes * node_bytes,
-        f"A level of the tree (up to {n_nodes:,.0f} histograms at max_depth={max_depth})",
+        level_bytes(n_nodes, n_rows, len(reading.classes), bins),
+        f"A level of the tree (histograms of up to {n_nodes:,.0f} nodes at max_depth={max_depth})",
         "Lower max_depth or max_bins, raise penalty, or leave max_depth at None.",
     )
 
@@ -111,9 +118,10 @@ def _add_level(
 ) -> Plan[Sapling]:
     nodes, tree = np.array(chosen), sapling.tree
     histograms = yield from Pass(grow_level, reading, bins, tree, nodes)
-    proposed = propose(histograms.array(), bins, criterion, tree.splits.members.shape[1])
+    proposed = _propose_in_batches(histograms, tree, nodes, reading, bins, criterion)
     worth = criterion.worth(proposed.first, proposed.second, proposed.chance)
-    arrears = np.where(worth > 0, 0, sapling.arrears[nodes] + 1)
+    is_large = sapling.masses[nodes].sum(axis=1) > _LARGE_SHARE * reading.total
+    arrears = np.where(worth > 0, 0, np.where(is_large, 0, sapling.arrears[nodes]) + 1)
     splits = np.flatnonzero(np.isfinite(worth) & (arrears <= lookahead))
     masses = np.stack([proposed.first[splits], proposed.second[splits]], axis=1)
     masses = masses.reshape(-1, len(reading.classes))
@@ -128,6 +136,42 @@ def _add_level(
         np.append(sapling.arrears, arrears[splits].repeat(2)),
         is_open,
     )
+
+
+def _propose_in_batches(
+    histograms: Histograms,
+    tree: Tree,
+    nodes: np.ndarray,
+    reading: Reading,
+    bins: Bins,
+    criterion: Criterion,
+) -> Proposals:
+    size, width = _nodes_at_a_time(reading, bins), tree.splits.members.shape[1]
+    batches = []
+    for start in range(0, len(nodes), size):
+        barred = _within_ramps(tree, nodes[start : start + size], bins)
+        batches.append(
+            propose(histograms.of_nodes(start, start + size), barred, bins, criterion, width)
+        )
+    splits, *arrays = zip(*batches, strict=True)
+    return Proposals(Splits.joined(splits), *map(np.concatenate, arrays))
+
+
+def _within_ramps(tree: Tree, nodes: np.ndarray, bins: Bins) -> np.ndarray:
+    """For each node, the bins that lie on the ramp of a split above it.
+
+    A cut there would gain only by undoing that ramp's overlap, and would double a condition.
+    """
+    barred = np.zeros((len(nodes), len(bins)), bool)
+    slots = np.arange(len(nodes))
+    while len(slots := slots[nodes > 0]):
+        nodes = tree.parents[nodes[nodes > 0]]
+        columns, ramps = tree.splits.columns[nodes], tree.splits.ramps[nodes]
+        centres = bins.centres[columns]
+        is_bin = np.arange(centres.shape[1]) < bins.gap_bins[columns, None]
+        at, local = np.nonzero(is_bin & (ramps[:, :1] < centres) & (centres < ramps[:, 1:2]))
+        barred[slots[at], bins.offsets[columns[at]] + local] = True
+    return barred
 
 
 def _prune(

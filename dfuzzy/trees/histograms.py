@@ -14,6 +14,7 @@ from dfuzzy.trees.tree import Tree
 
 # A row counts in the histograms of at most 64 nodes, which bounds the work of a deep level.
 FAINTEST_GRADE = 1 / 64
+_RECORDS_ALIVE = 12  # those that wait for one merge, and its scratch
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,18 +71,34 @@ class Histograms:
         if self.filled is not None and other.filled is not None:
             filled = self.filled + other.filled
         both = Histograms(self.shape, self.offsets, filled, self.waiting + other.waiting)
-        n_bytes = sum(array.nbytes for entries in both.waiting for array in entries)
-        if n_bytes < 8 * np.prod(self.shape):
+        if both._waiting_bytes() < 8 * np.prod(self.shape):
             return both
-        return Histograms(self.shape, self.offsets, both.array())
+        return Histograms(self.shape, self.offsets, both.of_nodes(0, self.shape[0]))
 
-    def array(self) -> np.ndarray:
-        if self.filled is not None and not self.waiting:
-            return self.filled
-        array = np.zeros(self.shape) if self.filled is None else self.filled.copy()
+    def __sizeof__(self) -> int:
+        """Lets Dask's workers count the record, and spill it."""
+        return self._waiting_bytes() + (0 if self.filled is None else self.filled.nbytes)
+
+    def _waiting_bytes(self) -> int:
+        return sum(array.nbytes for entries in self.waiting for array in entries)
+
+    def of_nodes(self, start: int, stop: int) -> np.ndarray:
+        n_nodes, n_classes, n_bins = self.shape
+        if self.filled is None:
+            array = np.zeros((min(stop, n_nodes) - start, n_classes, n_bins))
+        else:
+            array = self.filled[start:stop].copy()
+        layers = array.reshape(-1, n_bins)
         for entries in self.waiting:
-            tree_rows.add_to_histograms(array.reshape(-1, self.shape[2]), self.offsets, *entries)
+            tree_rows.add_to_histograms(layers, start * n_classes, self.offsets, *entries)
         return array
+
+
+def level_bytes(n_nodes: float, n_rows: int, n_classes: int, bins: Bins) -> float:
+    """The most memory that a level takes: its filled records, or all its entries if less."""
+    node_bytes = 8 * n_classes * len(bins)
+    entry_bytes = n_rows * (len(bins.is_category) + 16 * min(n_nodes, 1 / FAINTEST_GRADE))
+    return min(_RECORDS_ALIVE * n_nodes * node_bytes, 2 * entry_bytes) + node_bytes
 
 
 def grow_level(

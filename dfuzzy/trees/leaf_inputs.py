@@ -34,10 +34,11 @@ def column_gains(grown: Grown, sample: Sample) -> np.ndarray:
     for rows, nodes, grades in top.visits(few.codes, FAINTEST_GRADE):
         layers = (nodes * n_classes + few.y[rows]).astype(np.int32)
         tree_rows.add_to_histograms(
-            histograms, bins.offsets, binned, rows, layers, grades * masses[rows]
+            histograms, 0, bins.offsets, binned, rows, layers, grades * masses[rows]
         )
     histograms = top.summed_upwards(histograms.reshape(len(top), n_classes, -1))
-    worths = column_worths(histograms, bins, Criterion(0.0, 0.0, 0.5))[0].max(axis=0)
+    barred = np.zeros((len(top), len(bins)), bool)
+    worths = column_worths(histograms, barred, bins, Criterion(0.0, 0.0, 0.5))[0].max(axis=0)
     return worths.astype(np.float32).astype(np.float64)  # the same, whatever the order of the sums
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import xlogy
 
 from dfuzzy.kernels.tree_cuts import best_cuts
-from dfuzzy.trees.bins import Bins
+from dfuzzy.trees.bins import Bins, round_between
 from dfuzzy.trees.tree import Splits
 
 _ROUND_DIGITS = np.array([1, 1.5, 2, 3, 5, 7])
 _N_REACHES = 16
 _WIDEST = 0.5  # of the range of a node's middle 80%
+_MANY_ROWS = 2000
 _SLACK = 4.0  # in squared standard errors
 
 
@@ -56,19 +57,23 @@ def entropy(masses: np.ndarray) -> np.ndarray:
 
 
 def column_worths(
-    histograms: np.ndarray, bins: Bins, criterion: Criterion
+    histograms: np.ndarray, barred: np.ndarray, bins: Bins, criterion: Criterion
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each node and column the best cut's worth and chance, and for each bin its side."""
-    scores, n_used, sides = best_cuts(histograms, bins.offsets, bins.is_category, criterion.penalty)
+    scores, n_used, sides = best_cuts(
+        histograms, bins.offsets, bins.is_category, barred, criterion.penalty
+    )
     n_cuts = np.maximum(n_used - 1, 1)
     naming = np.where(bins.is_category, n_cuts - 1, np.log2(n_cuts))
     naming += np.log2(np.maximum((n_used > 1).sum(axis=1, keepdims=True), 2))
     return scores - criterion.caution * naming, criterion.caution * naming, sides
 
 
-def propose(histograms: np.ndarray, bins: Bins, criterion: Criterion, width: int) -> Proposals:
+def propose(
+    histograms: np.ndarray, barred: np.ndarray, bins: Bins, criterion: Criterion, width: int
+) -> Proposals:
     """A node that cannot be split gets infinite chance. `width` is that of `Splits.members`."""
-    worths, chances, sides = column_worths(histograms, bins, criterion)
+    worths, chances, sides = column_worths(histograms, barred, bins, criterion)
     margin = 1e-9 * histograms[:, :, : bins.offsets[1]].sum(axis=(1, 2))
     columns = (worths >= (worths.max(axis=1) - margin)[:, None]).argmax(axis=1)
     nodes = np.arange(len(columns))
@@ -135,11 +140,15 @@ def _soften(
     reached = np.cumsum(masses, axis=1) / masses.sum(axis=1, keepdims=True)
     low = np.minimum((reached > 0.1 + 1e-9).argmax(axis=1), last)
     high = np.maximum((reached > 0.9 + 1e-9).argmax(axis=1), following)
-    reaches = _round_reaches(_WIDEST * centres[nodes, high] - _WIDEST * centres[nodes, low])
-    distances = centres / 2 - cuts[:, None] / 2
-    reach = reaches[nodes, _widest_fitting(cells, _grades(distances[:, None], reaches))]
-    reach = reach * max(1 - 2 * alpha, 0)
-    return np.column_stack([cuts - reach, cuts + reach]), _grades(distances, reach)
+    # Overlap multiplies the work of a pass, and with many rows deeper cuts can do its job.
+    widest = _WIDEST * np.cbrt(np.minimum(_MANY_ROWS / masses.sum(axis=1), 1))
+    reaches = _round_reaches(widest * centres[nodes, high] - widest * centres[nodes, low])
+    grades = _grades(centres[:, None] / 2 - cuts[:, None, None] / 2, reaches)
+    reach = reaches[nodes, _widest_fitting(cells, sides, grades)] * max(1 - 2 * alpha, 0)
+    cuts = round_between(cuts - reach / 8, cuts + reach / 8)
+    return np.column_stack([cuts - reach, cuts + reach]), _grades(
+        centres / 2 - cuts[:, None] / 2, reach
+    )
 
 
 def _round_reaches(widest: np.ndarray) -> np.ndarray:
@@ -158,17 +167,20 @@ def _grades(half_distances: np.ndarray, reaches: np.ndarray) -> np.ndarray:
         return np.clip(0.5 + half_distances / np.maximum(reaches, 1e-305)[..., None], 0, 1)
 
 
-def _widest_fitting(cells: np.ndarray, grades: np.ndarray) -> np.ndarray:
+def _widest_fitting(cells: np.ndarray, sides: np.ndarray, grades: np.ndarray) -> np.ndarray:
     """The first ramp whose grades explain the classes not significantly worse than the best's.
 
     Entropy cannot choose, since it counts all overlap as a loss and so always prefers a step.
-    `grades` has shape (n_nodes, n_ramps, n_bins).
+    A class is scored by how much of it lies beyond the cut, and the scores are regressed on each
+    ramp's grades, which have shape (n_nodes, n_ramps, n_bins).
     """
-    masses, class_masses = cells.sum(axis=2), cells.sum(axis=1)
-    total = masses.sum(axis=1, keepdims=True)
-    centred = grades - (grades @ masses[:, :, None]) / total[:, :, None]
-    spreads = (centred**2 @ masses[:, :, None])[:, :, 0]
-    explained = ((centred @ cells) ** 2).sum(axis=2) / np.maximum(spreads, 1e-12 * total)
+    masses, class_masses = cells.sum(axis=2)[:, :, None], cells.sum(axis=1)
+    total = masses.sum(axis=1)
+    scores = (sides[:, None] @ cells)[:, 0] / np.maximum(class_masses, 1e-300)
+    scores -= (scores * class_masses).sum(axis=1, keepdims=True) / total
+    centred = grades - grades @ masses / total[:, :, None]
+    spreads = np.maximum((centred**2 @ masses)[:, :, 0], 1e-12 * total)
+    explained = (centred @ (cells @ scores[:, :, None]))[:, :, 0] ** 2 / spreads
     best = explained.max(axis=1, keepdims=True)
-    residual = total - (class_masses**2).sum(axis=1, keepdims=True) / total - best
-    return (explained >= best - _SLACK * residual / total - 1e-9 * total).argmax(axis=1)
+    residual = (scores**2 * class_masses).sum(axis=1, keepdims=True) - best
+    return (explained >= best * (1 - 1e-9) - _SLACK * residual / total).argmax(axis=1)

@@ -1,6 +1,6 @@
 """The splits of a fuzzy tree, and the way rows descend them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -46,13 +46,18 @@ class Splits:
         members = np.zeros((n_nodes, n_categories), bool)
         return cls(np.full(n_nodes, LEAF), np.zeros((n_nodes, 3)), members)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Splits"]) -> "Splits":
+        fields = zip(*((part.columns, part.ramps, part.members) for part in parts), strict=True)
+        return cls(*map(np.concatenate, fields))
+
     def __getitem__(self, nodes: np.ndarray) -> "Splits":
         return Splits(self.columns[nodes], self.ramps[nodes], self.members[nodes])
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Nodes in the order of their levels. Node n has the children children[n] and the next."""
+    """Node n has the children children[n] and the next one, which come after it."""
 
     splits: Splits
     children: np.ndarray
@@ -92,6 +97,13 @@ class Tree:
     def leaf_numbers(self) -> np.ndarray:
         """Each leaf node's position in `leaves`."""
         return np.cumsum(self.splits.columns < 0) - 1
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        """The root is its own parent."""
+        parents, first = np.zeros(len(self), np.int64), self.children[self.inner]
+        parents[first] = parents[first + 1] = self.inner
+        return parents
 
     @cached_property
     def levels(self) -> list[np.ndarray]:
@@ -150,14 +162,12 @@ class Tree:
 
     def grown(self, nodes: np.ndarray, splits: Splits) -> "Tree":
         """The tree with these leaves split. Their children come last, in their order."""
-        leaves = Splits.none(2 * len(nodes), splits.members.shape[1])
-        arrays = {}
-        for name, old in vars(self.splits).items():
-            arrays[name] = np.concatenate([old, getattr(leaves, name)])
-            arrays[name][nodes] = getattr(splits, name)
+        new = Splits.joined([self.splits, Splits.none(2 * len(nodes), splits.members.shape[1])])
+        new.columns[nodes], new.ramps[nodes] = splits.columns, splits.ramps
+        new.members[nodes] = splits.members
         children = np.append(self.children, np.zeros(2 * len(nodes), np.int64))
         children[nodes] = len(self) + 2 * np.arange(len(nodes))
-        return Tree(Splits(**arrays), children)
+        return Tree(new, children)
 
     def pruned(self, keeps_split: np.ndarray) -> tuple["Tree", np.ndarray]:
         """The tree without the other splits and all below them, and its nodes' old numbers."""
