@@ -61,7 +61,16 @@ def read_scores(results: Any, metric: str | None = None) -> ScoreTable:
         else:
             piece = _from_wide(frame, notes)
         pieces.append(piece.assign(score=_numbers(piece)))
-    return _average_folds(pd.concat(pieces), metric or "score", notes)
+    _check_one_scale([piece.score.dropna() for piece in pieces], metric)
+    return _tabulate(pd.concat(pieces, ignore_index=True), metric or "score", notes)
+
+
+def _check_one_scale(scores: list[pd.Series], metric: str | None) -> None:
+    if metric and _LOSS.search(metric):
+        return
+    ranges = [(part.min(), part.max()) for part in scores]
+    if any(high <= 1 for _, high in ranges) and any(1 < low <= high <= 100 for low, high in ranges):
+        raise InputError("Some files hold fractions and others percentages. Give all on one scale.")
 
 
 def _cells(source: Any) -> pd.DataFrame:
@@ -166,6 +175,10 @@ def _numbers(cells: pd.DataFrame) -> list[float]:
                 f"The score of {estimator!r} on {dataset!r} is {cell!r}, which is not a number."
             )
         texts.append(match[1] if match else "nan")
+    in_percent = cells.score.str.contains("%", regex=False).to_numpy()
+    fractions = [text for text in np.array(texts)[~in_percent] if re.match(r"0?[.,]", text)]
+    if in_percent.any() and fractions:
+        raise InputError(f"Some scores are in % and others, such as {fractions[0]}, are not.")
     with_comma = [text for text in texts if "," in text]
     if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
         raise InputError(
@@ -175,31 +188,51 @@ def _numbers(cells: pd.DataFrame) -> list[float]:
     return [float(text.replace(",", ".")) for text in texts]
 
 
-def _average_folds(cells: pd.DataFrame, metric: str, notes: list[str]) -> ScoreTable:
-    """Only data sets on which every estimator has a score for the same folds are comparable."""
-    if (repeated := cells.duplicated(list(_KEYS))).any():
-        cell = cells[repeated].iloc[0]
-        raise InputError(
-            f"{cell.estimator!r} has two scores on {cell.dataset!r}. Remove one, give them "
-            "different names, or tell them apart by a column called 'fold'."
-        )
+def _tabulate(cells: pd.DataFrame, metric: str, notes: list[str]) -> ScoreTable:
+    """Only the data sets on which every estimator has a score are comparable."""
+    _check_distinct(cells, list(_KEYS))
+    has_folds = (cells["repeat"] != "") | (cells["fold"] != "")
+    averages = pd.concat([_average_folds(cells[has_folds]), cells[~has_folds]])
+    _check_distinct(averages, ["dataset", "estimator"])
     n_splits = cells.groupby("dataset").split.nunique()
     notes += [
         f"On {dataset!r} the estimators were not given the same data and folds."
         for dataset in n_splits.index[n_splits > 1]
     ]
-    datasets, estimators = cells.dataset.unique(), cells.estimator.unique()
-    by_fold = cells.pivot(index=["dataset", "repeat", "fold"], columns="estimator", values="score")
-    # A metric can be undefined on a fold, such as ROC AUC without positives; then it is for all.
-    by_fold = by_fold[estimators].dropna(how="all")
-    groups = by_fold.groupby("dataset")
-    lacking = (~np.isfinite(by_fold)).groupby("dataset").any().reindex(datasets, fill_value=True)
+    means, deviations = (
+        averages.pivot(index="dataset", columns="estimator", values=values)
+        .reindex(index=cells.dataset.unique(), columns=cells.estimator.unique())
+        .astype(float)
+        for values in ("score", "deviation")
+    )
+    lacking = ~np.isfinite(means)
+    complete = ~lacking.any(axis=1)
     notes += [
-        f"Left out {dataset!r}: {_listed(estimators[row.to_numpy()])} did not give every score."
-        for dataset, row in lacking[lacking.any(axis=1)].iterrows()
+        f"Left out {dataset!r}: {_listed(row.index[row])} did not give every score."
+        for dataset, row in lacking[~complete].iterrows()
     ]
-    complete = lacking.index[~lacking.any(axis=1)]
-    return ScoreTable(groups.mean().loc[complete], groups.std().loc[complete], metric, tuple(notes))
+    return ScoreTable(means[complete], deviations[complete], metric, tuple(notes))
+
+
+def _check_distinct(cells: pd.DataFrame, keys: list[str]) -> None:
+    if (repeated := cells.duplicated(keys)).any():
+        cell = cells[repeated].iloc[0]
+        raise InputError(
+            f"{cell.estimator!r} has two scores on {cell.dataset!r}. Remove one, give them "
+            "different names, or tell them apart by a column called 'fold'."
+        )
+
+
+def _average_folds(cells: pd.DataFrame) -> pd.DataFrame:
+    """Means and deviations, of the estimators that scored on all of a data set's folds.
+
+    A fold that none scored on does not count: ROC AUC, say, is undefined without positives.
+    """
+    scored = cells.dropna(subset="score")
+    n_folds = scored.drop_duplicates(["dataset", "repeat", "fold"]).dataset.value_counts()
+    groups = scored.groupby(["dataset", "estimator"], as_index=False).score
+    averages = groups.agg(score="mean", deviation="std", n_folds="size")
+    return averages[averages.n_folds == averages.dataset.map(n_folds)]
 
 
 def _listed(names: Sequence[str]) -> str:

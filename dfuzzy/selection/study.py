@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from dfuzzy.blocks import Block, LabelPass, Rows, run
+from dfuzzy.blocks import Block, Rows, run
 from dfuzzy.blocks.subset import subset
 from dfuzzy.blocks.whole import loaded_if_small
 from dfuzzy.errors import DataWarning, InputError
-from dfuzzy.folds import Fold, Shuffled, make_folds
-from dfuzzy.folds.weightings import Others
+from dfuzzy.folds import Fold, Given, Shuffled, make_folds
 from dfuzzy.metrics import check_metrics, positive_class
 from dfuzzy.selection.entrants import Entrant
 from dfuzzy.selection.identity import describe_rows, digest
@@ -148,23 +147,9 @@ def _split(
 
 
 def _folds(rows: Rows, design: Design, stratify: bool) -> list[Fold]:
-    if "folds" not in rows.like.fields:
-        cv = Shuffled(design.folds, design.repeats, design.seed)
-        return make_folds(cv, rows, stratify)
-    tests = map(_InFold, sorted(run(iter(LabelPass(_list_folds)), rows)))
-    return [Fold(Others(test), test) for test in tests] * design.repeats
-
-
-@dataclass(frozen=True)
-class _InFold:
-    number: int
-
-    def __call__(self, block: Block) -> np.ndarray:
-        return block.fields["folds"] == self.number
-
-
-def _list_folds(block: Block) -> Counter[int]:
-    return Counter(np.unique(block.fields["folds"]).tolist())
+    if "folds" in rows.like.fields:
+        return make_folds(Given(), rows) * design.repeats
+    return make_folds(Shuffled(design.folds, design.repeats, design.seed), rows, stratify)
 
 
 def _pending_trials(

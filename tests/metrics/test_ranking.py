@@ -10,8 +10,8 @@ from scipy.special import expit
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from dfuzzy import TSKClassifier
-from dfuzzy.metrics import EXACT_ROWS, Ranking, ranking
+from dfuzzy import DataWarning, TSKClassifier
+from dfuzzy.metrics import EXACT_ROWS, Ranking, Truth, ranking
 
 
 def in_blocks(scores, y, weight, n_blocks, exact=False):
@@ -71,6 +71,15 @@ def test_a_model_s_ranking_is_exact_up_to_the_limit_and_bounded_beyond():
     assert len(ranked.lowest) <= ranking.MAX_BINS
     chunked = model.tally(da.from_array(X, (9000, -1)), y, "roc_auc").ranking
     assert chunked.roc_auc() == pytest.approx(ranked.roc_auc(), abs=1e-12)
+
+
+def test_a_large_bound_is_reported():
+    rng = np.random.default_rng(0)
+    scores = np.append(rng.random(10_000), 0.3 + 1e-9 * rng.random(10_000))
+    truth = Truth((0, 1), rng.integers(0, 2, 20_000), np.ones(20_000), exact=False)
+    tally = truth.tally(["roc_auc"], np.c_[1 - scores, scores], truth.actual, 1)
+    with pytest.warns(DataWarning, match="off by up to 0.1"):
+        tally.scores(["roc_auc"])
 
 
 def test_curves_equal_scikit_learns():

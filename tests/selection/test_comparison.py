@@ -75,6 +75,14 @@ def test_tidy_files_give_the_result_of_their_means(tmp_path):
     assert compare(paths, "fit_seconds").mean_ranks["D"] == pytest.approx(5 - expected["D"])
 
 
+def test_a_study_beside_published_means():
+    scores = random_scores()
+    study, published = tidy(scores[["A", "B"]]), scores[["C", "D"]]
+    assert compare([study, published]).mean_ranks.equals(compare(scores).mean_ranks)
+    with pytest.raises(InputError, match="percentages"):
+        compare([study, 100 * published])
+
+
 def test_a_failed_fold_takes_its_data_set_out_but_an_undefined_one_does_not():
     rows = tidy(random_scores())
     rows.loc[0, "accuracy"] = np.nan
@@ -113,6 +121,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("id,A,B\n1,0.5,0.6\n2,0.5,0.7\n", {}, "number the data sets"),
         ("dataset,A\niris,1\n", {}, "2 to 100 estimators"),
         ("dataset,A,B\niris,1,\n", {}, "No data set has"),
+        ("dataset,A,B\niris,85%,0.9\n", {}, "in % and others"),
         ("", {}, "need a header"),
         (CLEAN, {"control": "a"}, "Did you mean 'A'"),
         (CLEAN, {"alpha": 5}, "alpha"),
