@@ -33,6 +33,7 @@ class TrainingSummary:
     fingerprint: str
     seed: int
     target_name: str | None = None
+    bag_name: str | None = None
 
 
 class Estimator(BaseEstimator):
