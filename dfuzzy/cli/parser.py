@@ -52,7 +52,7 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
     """The options that were given, by name. Help and wrong usage end the program here."""
     parser, name = build_parser(), arguments[0] if arguments else "-"
     if name in STEPS and name not in COMMANDS:
-        parser.error(f"{name} is a step of pipeline files. Write one, and give it to `dfuzzy run`.")
+        parser.error(f"{name!r} is a step of pipeline files. Give one to `dfuzzy run`.")
     if name[:1] != "-" and name not in COMMANDS:
         parser.error(f"unknown command {name!r}.{suggest(name, COMMANDS)}")
     return vars(parser.parse_args(arguments or ["--help"]))

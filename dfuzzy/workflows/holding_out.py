@@ -8,6 +8,7 @@ from sklearn.base import clone
 from dfuzzy.blocks import Plan, Together, Within
 from dfuzzy.errors import InputError
 from dfuzzy.folds import Fold, Forward, Given, Holdout, Shuffled
+from dfuzzy.tables.dataset import Dataset
 from dfuzzy.workflows.steps import Fitting
 
 DEFAULT_FOLDS = 5
@@ -20,7 +21,7 @@ class Scheme(NamedTuple):
     words: str
 
 
-def choose_scheme(settings: Fitting, dataset: Any) -> Scheme:
+def choose_scheme(settings: Fitting, dataset: Dataset) -> Scheme:
     cv, share, gap = settings.cv, settings.holdout, settings.gap or 0
     in_time = dataset.times is not None
     if gap and not in_time:

@@ -9,6 +9,7 @@ from dfuzzy.blocks import run
 from dfuzzy.errors import InputError
 from dfuzzy.storage import load
 from dfuzzy.storage.registry import model_name
+from dfuzzy.tables.novelty import Novelty
 from dfuzzy.tables.output import check_destination, write_results, write_table
 from dfuzzy.tables.table import Table, as_text
 from dfuzzy.workflows.datasets import open_for, rows_for
@@ -75,6 +76,6 @@ def _by_class(prefix: str, model: Any) -> list[str]:
     return [f"{prefix}_{as_text(label)}" for label in model.classes_.tolist()]
 
 
-def _warn_of(novelty: Any, output: Output) -> None:
+def _warn_of(novelty: Novelty, output: Output) -> None:
     if text := str(novelty):
         output.note(text)

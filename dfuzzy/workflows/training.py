@@ -12,6 +12,7 @@ from dfuzzy.folds import Fold, make_folds
 from dfuzzy.selection.threshold import ThresholdGoal
 from dfuzzy.storage import save
 from dfuzzy.tables.census import take_census
+from dfuzzy.tables.dataset import Dataset
 from dfuzzy.workflows import models
 from dfuzzy.workflows.datasets import open_data, rows_for
 from dfuzzy.workflows.holding_out import Scheme, Scorecard, choose_scheme, plan_fit_and_folds
@@ -27,12 +28,15 @@ class Job:
 
     settings: Fitting
     model: Any
+    dataset: Dataset
     rows: Rows
-    target_name: str | None
-    summary: dict[str, Any]
     card: Scorecard
     folds: list[Fold]
     scheme: Scheme
+
+    @property
+    def target_name(self) -> str | None:
+        return self.dataset.target_name if models.has_target(self.model) else None
 
 
 def check(settings: Fitting) -> None:
@@ -52,8 +56,7 @@ def prepare(settings: Fitting, output: Output, must_hold_out: bool = False) -> J
     dataset = open_data(settings)
     model = models.new_model(settings, for_bags=dataset.bags is not None)
     rows = rows_for(model, dataset)
-    summary = dataset.summary()
-    output.note(str(summary))
+    output.note(str(dataset.summary()))
     classes = _classes(model, rows)
     metrics, positive = choose_metrics(model, settings, classes)
     goal, fixed = _threshold_goal(settings), _fixed_threshold(settings)
@@ -66,9 +69,7 @@ def prepare(settings: Fitting, output: Output, must_hold_out: bool = False) -> J
             folds = make_folds(scheme.cv, rows, stratify=models.has_classes(model))
         except InputError as error:
             _go_on_without_scores(error, must_hold_out)
-    card = Scorecard(metrics, positive, fixed)
-    target_name = dataset.target_name if models.has_target(model) else None
-    return Job(settings, model, rows, target_name, summary.to_dict(), card, folds, scheme)
+    return Job(settings, model, dataset, rows, Scorecard(metrics, positive, fixed), folds, scheme)
 
 
 def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
@@ -77,6 +78,7 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
     goal = _threshold_goal(settings)
     tallied = card._replace(metrics=(*card.metrics, "roc_auc")) if goal else card
     tallies = run(plan_fit_and_folds(model, job.folds, tallied, job.target_name), job.rows)
+    model.training_ = replace(model.training_, bag_name=job.dataset.origin.roles.get("bags"))
     model.warn_of_training_data()
     if failures := [tally for tally in tallies if isinstance(tally, InputError)]:
         cause = InputError(f"The training rows of a fold cannot be fitted. {failures[0]}")
@@ -91,7 +93,8 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
     if not settings.json:
         _show(job, scores, caveat, output)
     held_out = scores and {"how": job.scheme.words, "optimistic": bool(caveat), **scores.to_dict()}
-    return {"data": job.summary, "model": models.describe(model), "held_out": held_out}
+    data = job.dataset.summary().to_dict()
+    return {"data": data, "model": models.describe(model), "held_out": held_out}
 
 
 def _show(job: Job, scores: Scores | None, caveat: str, output: Output) -> None:
