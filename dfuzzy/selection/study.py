@@ -18,6 +18,7 @@ from dfuzzy.blocks.whole import loaded_if_small
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.folds import Fold, Given, Shuffled, make_folds
 from dfuzzy.metrics import check_metrics, positive_class
+from dfuzzy.selection.bag_folds import from_bag_rows
 from dfuzzy.selection.entrants import Entrant
 from dfuzzy.selection.identity import describe_rows, digest
 from dfuzzy.selection.study_file import StudyFile, check_name
@@ -149,7 +150,10 @@ def _split(
 def _folds(rows: Rows, design: Design, stratify: bool) -> list[Fold]:
     if "folds" in rows.like.fields:
         return make_folds(Given(), rows) * design.repeats
-    return make_folds(Shuffled(design.folds, design.repeats, design.seed), rows, stratify)
+    cv = Shuffled(design.folds, design.repeats, design.seed)
+    if "bags" in rows.like.fields:
+        return from_bag_rows(rows, cv, calls=False).folds
+    return make_folds(cv, rows, stratify)
 
 
 def _pending_trials(

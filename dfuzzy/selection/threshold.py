@@ -14,9 +14,10 @@ from sklearn.base import clone
 from dfuzzy.base import Classifier, Number
 from dfuzzy.blocks import Pass, Plan, Rows, Together, Within, run
 from dfuzzy.errors import DataWarning, InputError, suggest
-from dfuzzy.folds import Fold, Shuffled, make_folds
+from dfuzzy.folds import Fold, Shuffled
 from dfuzzy.metrics import ClassTally, Ranking, positive_class
 from dfuzzy.metrics.counts import COUNT_METRICS, count_metric
+from dfuzzy.selection.inputs import from_rows
 from dfuzzy.tables.census import take_census
 from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.survey import as_fingerprint, hash_block
@@ -197,7 +198,8 @@ def _tally_folds(
         classes = run(take_census("classes"), rows).classes
         _require_two_classes(len(classes))
         positive_class(classes, positive)
-    folds = make_folds(Shuffled(cv) if isinstance(cv, int) else cv, rows, stratify=True)
+    cv = Shuffled(cv) if isinstance(cv, int) else cv
+    folds = from_rows(estimator, rows, cv, False, target_name).folds
     plans = [_plan_fold(clone(estimator), fold, positive) for fold in folds]
     model, *tallies = run(iter(Together([clone(estimator).plan_fit(target_name), *plans])), rows)
     return model, reduce(add, tallies)

@@ -11,7 +11,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from dfuzzy import DataWarning, InputError, TSKClassifier, TSKRegressor
+from dfuzzy import DataWarning, InputError, SimpleMIClassifier, TSKClassifier, TSKRegressor
 from dfuzzy.selection.comparison import compare
 from dfuzzy.selection.study import Design, Entrant, Problem, run_study
 from dfuzzy.tables.labels import as_rows
@@ -152,6 +152,20 @@ def test_weighted_text_with_gaps_is_tuned_alike_in_memory_and_out_of_core(out):
     same = held.columns.difference(["fit_seconds", "score_seconds", "model_bytes"])
     pd.testing.assert_frame_equal(held[same], streamed[same])
     assert (held.accuracy > 0.55).all()
+
+
+def test_bags_stay_whole_and_balanced_with_a_label_on_one_row(out):
+    bags = np.arange(240) // 4
+    X = np.random.default_rng(0).normal(size=(240, 2)) + 3 * (bags % 5 == 0)[:, None]
+    y = np.where(np.arange(240) % 4 == 1, bags % 5 == 0, np.nan)
+    model = SimpleMIClassifier()
+    problem = Problem("bags", model.as_rows(X, y, bags=bags))
+    entrant = Entrant("simple", model, {"class_weight": [None, "balanced"]})
+    results = run_study([problem], [entrant], Design(("roc_auc",), 3, inner_folds=2), out)
+    assert results.n_test.tolist() == [80] * 3
+    assert (results.roc_auc > 0.9).all()
+    with pytest.raises(InputError, match="holds bags"):
+        run_study([problem], [TREE], DESIGN, out.with_name("other.csv"))
 
 
 def test_regressors(out):
