@@ -1,11 +1,14 @@
 """Advances plans and answers their requests."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Hashable
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from dfuzzy.blocks.equality import Keys
+from dfuzzy.blocks.footprint import footprint, record_limit, record_sizes
 from dfuzzy.blocks.records import Failure, attempt
 from dfuzzy.blocks.requests import (
     Call,
@@ -22,9 +25,14 @@ from dfuzzy.blocks.requests import (
 )
 from dfuzzy.blocks.rows import Rows
 from dfuzzy.blocks.sweep import Step, View
-from dfuzzy.blocks.threads import map_in_threads, one_blas_thread
+from dfuzzy.blocks.threads import inside_task, map_in_threads, one_blas_thread, thread_count
 
 T = TypeVar("T")
+
+_REMEMBERED_BYTES = 128 * 2**20
+_ALWAYS_REMEMBERED = 2**17  # bytes
+_CALLS_PER_THREAD = 4
+_STEPS_THAT_SURELY_FIT = 40
 
 
 def run(plan: Plan[T], rows: Rows) -> T:
@@ -40,6 +48,7 @@ class _Answer:
     def __init__(self) -> None:
         self.known = False
         self.value: Any = None
+        self.expected_bytes: float | None = None
         self._listeners: list[Callable[[Any], None]] = []
 
     def give(self, value: Any) -> None:
@@ -56,7 +65,12 @@ class _Answer:
 
 
 class _Runner:
-    """Work off the rows goes first, so that as many plans as possible meet in each pass."""
+    """Work off the rows goes first, so that as many plans as possible meet in each pass.
+
+    Memory stays bounded however many plans there are: the newest calls go first, which finishes
+    one line of work before the next begins; old, large answers are forgotten, and worked out
+    again if asked for; and a pass takes only as many steps as have room for their records.
+    """
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
@@ -66,6 +80,8 @@ class _Runner:
         self._passes: list[tuple[Step, _Answer]] = []
         self._keys: Keys | None = None  # a lone plan has nobody to share with
         self._answers: dict[Hashable, _Answer] = {}
+        self._large: deque[tuple[Hashable, int]] = deque()
+        self._large_bytes = 0
 
     def finish(self, plan: Plan[Any]) -> Any:
         result = self._start(plan, ())
@@ -111,9 +127,20 @@ class _Runner:
             return self._queue(request, view)
         seen_rows = view if isinstance(request, Pass | Stage) else ()
         key: Any = (type(request), request.function, self._keys.of((request.args, seen_rows)))
-        if key not in self._answers:
-            self._answers[key] = self._queue(request, view)
-        return self._answers[key]
+        answer = self._answers.get(key)
+        if answer is None:
+            answer = self._answers[key] = self._queue(request, view)
+            answer.then(partial(self._remember, key))
+        return answer
+
+    def _remember(self, key: Hashable, value: Any) -> None:
+        if (size := footprint(value)) > _ALWAYS_REMEMBERED:
+            self._large.append((key, size))
+            self._large_bytes += size
+        while self._large_bytes > _REMEMBERED_BYTES and len(self._large) > 1:
+            oldest, size = self._large.popleft()
+            self._large_bytes -= size
+            del self._answers[oldest]
 
     def _queue(self, request: Work[Any], view: View) -> _Answer:
         if isinstance(request, Stage):
@@ -131,7 +158,9 @@ class _Runner:
         return answer
 
     def _answer_calls(self) -> None:
-        calls, self._calls = self._calls, []
+        n_calls = 1 if inside_task() else _CALLS_PER_THREAD * thread_count()
+        calls = self._calls[-n_calls:]
+        del self._calls[-n_calls:]
         values = map_in_threads(lambda call: attempt(call[0].function, *call[0].args), calls)
         for (_, answer), value in zip(calls, values, strict=True):
             answer.give(value)
@@ -146,10 +175,21 @@ class _Runner:
         # Passes over the labels alone are cheap; their plans may then join the next real read.
         waiting = self._passes
         batch = [entry for entry in waiting if not entry[0].reads_features] or waiting
-        self._passes = [] if batch is waiting else [e for e in waiting if e[0].reads_features]
+        batch = self._with_room(batch)
         records = self._rows.sweep([step for step, _ in batch])
         for (_, answer), record in zip(batch, records, strict=True):
             answer.give(record)
+        self._passes = [entry for entry in waiting if not entry[1].known]
+
+    def _with_room(self, batch: list[tuple[Step, _Answer]]) -> list[tuple[Step, _Answer]]:
+        if len(batch) <= _STEPS_THAT_SURELY_FIT or inside_task():
+            return batch
+        if unknown := [entry for entry in batch if entry[1].expected_bytes is None]:
+            sizes = record_sizes(self._rows, [step for step, _ in unknown])
+            for (_, answer), size in zip(unknown, sizes, strict=True):
+                answer.expected_bytes = size
+        totals = list(accumulate(answer.expected_bytes or 0 for _, answer in batch))
+        return batch[: max(bisect_right(totals, record_limit()), 1)]
 
 
 def _list_or_failure(values: list[Any]) -> Any:
