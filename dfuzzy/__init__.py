@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "BagOfWordsClassifier": "bags",
     "DataWarning": "errors",
+    "Dataset": "tables.dataset",
     "FNDTClassifier": "trees",
     "FuzzyCMeans": "clustering",
     "FuzzyTreeClassifier": "trees",
@@ -24,7 +25,9 @@ _HOMES = {
     "TSKRegressor": "tsk",
     "compare": "selection",
     "cross_validate": "selection",
+    "ingest": "tables.opening",
     "load": "storage",
+    "open_dataset": "tables.opening",
     "save": "storage",
     "tune_threshold": "selection",
 }
@@ -44,6 +47,9 @@ if TYPE_CHECKING:
     from dfuzzy.selection import tune_threshold as tune_threshold
     from dfuzzy.storage import load as load
     from dfuzzy.storage import save as save
+    from dfuzzy.tables.dataset import Dataset as Dataset
+    from dfuzzy.tables.opening import ingest as ingest
+    from dfuzzy.tables.opening import open_dataset as open_dataset
     from dfuzzy.trees import FNDTClassifier as FNDTClassifier
     from dfuzzy.trees import FuzzyTreeClassifier as FuzzyTreeClassifier
     from dfuzzy.tsk import HierarchicalTSKClassifier as HierarchicalTSKClassifier

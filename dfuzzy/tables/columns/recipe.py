@@ -1,0 +1,156 @@
+"""All the decisions about a table's columns, applied to each of its pieces in the same way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dfuzzy.tables.batch import Batch
+from dfuzzy.tables.columns.conversion import (
+    Reading,
+    is_string,
+    plain_column,
+    read_categories,
+    read_numbers,
+    read_times,
+    time_part,
+)
+from dfuzzy.tables.columns.filtering import select_rows
+from dfuzzy.tables.columns.spelling import NumberStyle
+from dfuzzy.tables.readers.source import Cells, Piece, Wanted
+from dfuzzy.tables.table import WEEKDAYS, Table
+
+_TILE_CELLS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """`singles` read `y`, `weight` and so on, and `tested` the columns in `where`."""
+
+    features: tuple[Reading, ...]
+    singles: Mapping[str, Reading]
+    kept: tuple[Reading, ...]
+    style: NumberStyle
+    dtype: np.dtype
+    derived: Mapping[str, str]
+    where: str | None = None
+    tested: tuple[Reading, ...] = ()
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return ("X",) * bool(self.features) + tuple(self.singles) + ("kept",) * bool(self.kept)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(reading.name for reading in self.features)
+
+    def wanted(self, fields: Sequence[str]) -> Wanted:
+        readings = [*self.features] if "X" in fields else []
+        readings += [self.singles[field] for field in fields if field in self.singles]
+        readings += [*(self.kept if "kept" in fields else ()), *self.tested]
+        names = tuple(dict.fromkeys(reading.column for reading in readings))
+        as_text = {reading.column for reading in readings if reading.kind != "number"}
+        # A marker such as -999 is matched as it is written, so it must stay text until then.
+        numbers = frozenset(() if self.style.missing else names) - as_text
+        return Wanted(names, numbers, self.style.decimal)
+
+    def read(self, piece: Piece, fields: Sequence[str] | None = None) -> Batch:
+        fields = fields or self.fields
+        cells = piece(self.wanted(fields))
+        if self.where:
+            cells = cells.take(select_rows(cells, self.where, self.tested, self.style))
+        return Batch({field: self._field(field, cells) for field in fields}, len(cells))
+
+    def _field(self, field: str, cells: Cells) -> Any:
+        if field == "X":
+            table = self._from_matrix(cells)
+            return self._from_columns(cells) if table is None else table
+        if field == "kept":
+            return pd.DataFrame({reading.name: _as_kept(cells, reading) for reading in self.kept})
+        reading = self.singles[field]
+        if reading.is_time:
+            times = read_times(cells, reading, self.style, in_utc=True)
+            values = (times - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+        elif field in ("weight", "times"):
+            values = read_numbers(cells, reading.column, self.style).astype(np.float64)
+        else:
+            values = _as_labels(cells, reading, self.style)
+        if field != "y":
+            _check_filled(values, cells, reading.column, field)
+        return values
+
+    def _from_matrix(self, cells: Cells) -> Table | None:
+        """The file's own matrix, without a copy if it has just the columns that are wanted."""
+        matrix, positions = cells.matrix, []
+        if matrix is None:
+            return None
+        for reading in self.features:
+            j = cells.matrix_positions.get(reading.column)
+            kind = "category" if j in matrix.levels else "number"
+            if j is None or reading.kind != kind or reading.gaps:
+                return None
+            positions.append(j)
+        is_all = positions == list(range(matrix.shape[1]))
+        values = matrix.values if is_all else matrix.values.take(positions, axis=1)
+        levels = {new: matrix.levels[j] for new, j in enumerate(positions) if j in matrix.levels}
+        return Table(values.astype(self.dtype, copy=False), self.names, levels, self.derived)
+
+    def _from_columns(self, cells: Cells) -> Table:
+        columns, levels, times = [], {}, {}
+        for j, reading in enumerate(self.features):
+            if reading.kind == "number":
+                columns.append(read_numbers(cells, reading.column, self.style))
+            elif reading.kind == "category":
+                codes, levels[j] = read_categories(cells, reading)
+                columns.append(np.where(codes < 0, np.nan, codes))
+            else:
+                key = (reading.column, reading.kind == "days")
+                if key not in times:
+                    times[key] = read_times(cells, reading, self.style, in_utc=key[1])
+                columns.append(time_part(times[key], reading.kind))
+                if reading.kind == "weekday":
+                    levels[j] = WEEKDAYS
+        values = np.empty((len(cells), len(columns)), self.dtype)
+        # Columns become rows a tile at a time, which stays in the cache.
+        step = max(_TILE_CELLS // len(columns), 2048)
+        for start in range(0, len(cells), step):
+            rows = slice(start, start + step)
+            values[rows] = np.array([column[rows] for column in columns], self.dtype).T
+        return Table(values, self.names, levels, self.derived)
+
+
+def _as_labels(cells: Cells, reading: Reading, style: NumberStyle) -> np.ndarray | pd.Categorical:
+    if reading.kind == "category":
+        codes, levels = read_categories(cells, reading)
+        return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object), validate=False)
+    column = plain_column(cells, reading.column)
+    is_exact = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+    if is_exact and not column.null_count:
+        return column.to_numpy(zero_copy_only=False)
+    values = read_numbers(cells, reading.column, style)
+    is_spelt = cells.is_text or is_string(column.type)
+    if is_spelt and (np.abs(values) < 2**53).all() and (values == np.floor(values)).all():
+        return values.astype(np.int64)
+    return values
+
+
+def _as_kept(cells: Cells, reading: Reading) -> Any:
+    column = plain_column(cells, reading.column)
+    if cells.is_text:
+        codes, levels = read_categories(cells, reading)
+        column = pa.array(levels, pa.string()).take(pa.array(codes, mask=codes < 0))
+    return pd.arrays.ArrowExtensionArray(column)
+
+
+def _check_filled(values: Any, cells: Cells, column: str, field: str) -> None:
+    if (gaps := pd.isna(values)).any():
+        problem = f"the cell is empty, but each row needs its {field.removesuffix('s')}. Fill it."
+        raise cells.error(int(gaps.argmax()), column, problem)
+    if field == "weight" and (values < 0).any():
+        row = int((values < 0).argmax())
+        problem = f"the weight {values[row]:g} is negative. Give 0 to leave a row out."
+        raise cells.error(row, column, problem)

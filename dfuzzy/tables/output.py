@@ -1,0 +1,162 @@
+"""Results as CSV, Parquet or Zarr: streamed, in input order, and whole or not at all."""
+
+import gzip
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from dfuzzy.blocks import Chunked
+from dfuzzy.blocks.streaming import stream
+from dfuzzy.blocks.threads import as_task
+from dfuzzy.errors import InputError
+from dfuzzy.tables.atomic import PathLike, replacing
+from dfuzzy.tables.batch import Batch, Origin
+from dfuzzy.tables.columns.conversion import is_string, value_type
+from dfuzzy.tables.dataset import Dataset
+from dfuzzy.tables.files import File, writing
+from dfuzzy.tables.folder_swap import check_replaceable
+from dfuzzy.tables.novelty import Novelty, find_novelty
+from dfuzzy.tables.readers.source import fresh_name
+from dfuzzy.tables.schema import Schema
+from dfuzzy.tables.store import write_store
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_PARQUET = (".parquet", ".pq")
+
+_STARTS_FORMULA = r"^[\s\x{feff}]*[=+\-@＝＋－＠]|^[\t\r]"
+_HARMLESS = r"^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-])$"
+# A spreadsheet that splits at semicolons does not see this file's quotes.
+_FORMULA_INSIDE = r"([;\t\r\n][ \"]*)([=@]|[+-][^\s;]*[(|!])"
+
+
+def check_destination(out: PathLike) -> None:
+    """Refuse, before any long work, a name that results cannot be written to."""
+    file = File.at(out)
+    compressions = (None, ".gz") if file.extension in _SEPARATORS else (None,)
+    if (
+        file.extension not in (*_SEPARATORS, *_PARQUET, ".zarr")
+        or file.compression not in compressions
+    ):
+        raise InputError(
+            f"Cannot tell how to write {file.label}. End its name with .csv, .csv.gz, .tsv, "
+            ".parquet or .zarr."
+        )
+    with writing(file):
+        if file.extension == ".zarr":
+            check_replaceable(file)
+        elif file.filesystem.isdir(file.path):
+            raise InputError(f"{file.label} is a folder. Give the name of a file.")
+
+
+def write_table(out: PathLike, frames: pd.DataFrame | Iterable[pd.DataFrame] | Chunked) -> None:
+    """Write a DataFrame, or several with the same columns, in the format that `out` names."""
+    check_destination(out)
+    if isinstance(frames, Chunked):
+        frames = stream(frames, "write results")
+    file, parts = File.at(out), iter([frames] if isinstance(frames, pd.DataFrame) else frames)
+    with writing(file):
+        if file.extension == ".zarr":
+            write_store(file, (Batch({"kept": frame}, len(frame)) for frame in parts), Origin())
+            return
+        with replacing(out) as path:
+            tables = _as_tables(parts)
+            if file.extension in _PARQUET:
+                _write_parquet(path, tables)
+            else:
+                _write_text(path, tables, _SEPARATORS[file.extension], bool(file.compression))
+
+
+def write_results(
+    dataset: Dataset,
+    out: PathLike,
+    function: Callable[..., pd.DataFrame],
+    *args: Any,
+    schema: Schema | None = None,
+) -> Novelty:
+    """Write the kept columns and `function(table, *args)` for every row, from one read.
+
+    With a model's `schema`, the result says how the rows differ from its training rows.
+    """
+    novelty = Novelty()
+
+    def frames() -> Iterator[pd.DataFrame]:
+        nonlocal novelty
+        results = dataset.chunks("X", "kept").map(_results, function, args, schema)
+        for frame, found in stream(results, "predict"):
+            novelty += found
+            yield frame
+
+    write_table(out, frames())
+    return novelty
+
+
+def _results(
+    batch: Batch, function: Callable[..., Any], args: tuple[Any, ...], schema: Schema | None
+) -> tuple[pd.DataFrame, Novelty]:
+    table = batch.fields["X"]
+    frame = as_task(function, table, *args).reset_index(drop=True)
+    if "kept" in batch.fields:
+        kept = batch.fields["kept"].reset_index(drop=True)
+        clashes = [name for name in kept if name in frame]
+        renamed = {name: fresh_name(name, [*frame, *kept]) for name in clashes}
+        frame = pd.concat([kept.rename(columns=renamed), frame], axis=1)
+    return frame, Novelty(len(batch)) if schema is None else find_novelty(table, schema)
+
+
+def _as_tables(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
+    """Every table gets the types of the first."""
+    schema = None
+    for frame in frames:
+        columns = [pa.array(series, from_pandas=True) for _, series in frame.items()]
+        table = pa.table(columns, names=list(map(str, frame.columns)))
+        schema = schema or pa.schema([(f.name, _written_type(f.type)) for f in table.schema])
+        yield table.cast(schema)
+
+
+def _written_type(kind: pa.DataType) -> pa.DataType:
+    return pa.string() if is_string(kind) or value_type(kind) == pa.null() else value_type(kind)
+
+
+def _write_parquet(path: Path, tables: Iterator[pa.Table]) -> None:
+    first = next(tables)
+    texts = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, first.schema, use_dictionary=texts) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_text(path: Path, tables: Iterable[pa.Table], separator: str, packed: bool) -> None:
+    with path.open("wb") as raw, gzip.GzipFile("", "wb", 3, raw, 0) if packed else raw as file:
+        for index, table in enumerate(tables):
+            names = defuse(pa.array(table.column_names, pa.string())).to_pylist()
+            table = pa.table([_as_cells(column) for column in table.columns], names=names)
+            options = pyarrow.csv.WriteOptions(include_header=index == 0, delimiter=separator)
+            pyarrow.csv.write_csv(table, file, options)
+
+
+def _as_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
+        return column
+    if column.type != pa.string():
+        texts = [None if value is None else str(value) for value in column.to_pylist()]
+        column = pa.chunked_array([texts], pa.string())
+    coded = column.combine_chunks().dictionary_encode()
+    return defuse(coded.dictionary).take(coded.indices)
+
+
+def defuse(texts: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would run. Numbers and signs stay."""
+    is_risky = pc.and_not(
+        pc.match_substring_regex(texts, _STARTS_FORMULA), pc.match_substring_regex(texts, _HARMLESS)
+    )
+    texts = pc.if_else(is_risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+    return pc.replace_substring_regex(texts, _FORMULA_INSIDE, r"\1'\2")

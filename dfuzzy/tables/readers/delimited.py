@@ -1,0 +1,281 @@
+"""Delimited text, cut into runs of whole rows that are parsed independently.
+
+Arrow's reader takes a run in which every line is one regular row. Any other run (empty rows,
+quoted line breaks, ragged rows, runs of spaces) goes through `csv`, which can name the line.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from dfuzzy.errors import InputError
+from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, as_strings, flags
+from dfuzzy.tables.files import File
+from dfuzzy.tables.limits import MAX_LINE_CHARACTERS, check_columns, long_line_error
+from dfuzzy.tables.options import ReadOptions
+from dfuzzy.tables.readers.layout import (
+    HEAD_ROWS,
+    Layout,
+    Record,
+    check_last_row,
+    find_layout,
+    is_value,
+)
+from dfuzzy.tables.readers.source import Cells, Piece, Source, Wanted
+
+RUN_CHARACTERS = 2**22
+
+_HEAD_CHARACTERS = 2**20
+_SEPARATORS = (",", "\t", ";", "|", " ")
+_LINES_TO_JUDGE = 100
+_MOST_LINES_IN_A_CELL = 10_000
+
+
+def read_delimited(file: File, options: ReadOptions, expected: Collection[str]) -> Source:
+    with file.text(options.encoding) as text:
+        lines = _head_lines(text, options.skip_rows or 0, file.label)
+    if lines and lines[0].count("\0") > len(lines[0]) // 4:
+        raise file.encoding_error(options.encoding)
+    skip, separator = options.skip_rows or 0, options.separator
+    if lines and (told := re.fullmatch(r'"?sep=([ -~\t])"?\n', lines[0])):
+        lines, skip, separator = lines[1:], skip + 1, separator or told[1]
+    separator = separator or _find_separator(lines)
+    records = list(_records(lines, separator, skip + 1, file.label, is_whole=False))
+    layout = find_layout(records, options, expected, file.label)
+    pieces = partial(_runs, file, options.encoding, _Dialect(file.label, separator, layout))
+    return Source(
+        file.label,
+        layout.names,
+        pieces,
+        named=layout.named,
+        unused=layout.unused,
+        notes=layout.notes,
+    )
+
+
+def read_line(text: IO[str], label: str) -> str:
+    line = text.readline(MAX_LINE_CHARACTERS + 1)
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise long_line_error(label)
+    return line
+
+
+def _skip_lines(text: IO[str], n_lines: int, label: str) -> None:
+    for _ in range(n_lines):
+        if not read_line(text, label):
+            return
+
+
+def _head_lines(text: IO[str], skip: int, label: str) -> list[str]:
+    _skip_lines(text, skip, label)
+    lines: list[str] = []
+    size = 0
+    while len(lines) < HEAD_ROWS and (size < _HEAD_CHARACTERS or len(lines) < 4):
+        if not (line := read_line(text, label)):
+            break
+        lines.append(line)
+        size += len(line)
+        if len(line) > _HEAD_CHARACTERS // 8:
+            check_columns(max(map(line.count, _SEPARATORS[:-1])) + 1, label)
+    return lines
+
+
+def _reader(lines: Sequence[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_separator(lines: Sequence[str]) -> str:
+    """The one that gives rows of equal length, and cells that are numbers."""
+    scores = {}
+    for separator in _SEPARATORS:
+        try:
+            rows = list(islice(filter(None, _reader(lines, separator)), _LINES_TO_JUDGE))
+        except csv.Error:
+            continue
+        widths = Counter(map(len, reversed(rows))).most_common(1)
+        if not widths or widths[0][0] == 1:
+            continue
+        regular = widths[0][1] / len(rows)
+        cells = [cell for row in rows for cell in row[:50]]
+        clean = sum(is_value(cell) and cell[-1] != "," for cell in cells) / len(cells)
+        if separator != " " or (regular > 0.8 and clean > 0):
+            scores[separator] = regular + clean + {",": 0, " ": -0.5}.get(separator, 0.01)
+    if scores:
+        return max(scores, key=scores.__getitem__)
+    return "\t" if "," in "".join(lines) and not any('"' in line for line in lines) else ","
+
+
+def _records(
+    lines: Sequence[str], separator: str, first_line: int, label: str, is_whole: bool = True
+) -> Iterator[Record]:
+    """The rows that are not empty. Unless `is_whole`, the last may be cut inside its quotes."""
+    reader, done = _reader(lines, separator), 0
+    try:
+        for cells in reader:
+            end = reader.line_num  # type: ignore[attr-defined]
+            # A quote that never closes would swallow the rows after it.
+            if is_whole and (end > done + 1 or end == len(lines)):
+                _check_quotes(lines[done:end], separator)
+            if any(map(str.strip, cells)):
+                yield Record(first_line + done, first_line + end - 1, cells)
+            done = end
+    except csv.Error as error:
+        raise InputError(
+            f"{label}, row {first_line + done}: a quote is not closed, or a cell is too long "
+            f"({error}). Correct that row; the file may be cut short."
+        ) from None
+
+
+def _check_quotes(lines: Sequence[str], separator: str) -> None:
+    padding = re.compile(rf'" +(?=[{re.escape(separator)}\n]|$)')
+    lines = lines if separator == " " else [padding.sub('"', line) for line in lines]
+    list(_reader(lines, separator, strict=True))
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    label: str
+    separator: str
+    layout: Layout
+
+
+def _runs(file: File, encoding: str, dialect: _Dialect) -> Iterator[Piece]:
+    with file.text(encoding) as text:
+        _skip_lines(text, dialect.layout.skip, file.label)
+        line, run = dialect.layout.skip + 1, _read_run(text, b"", file.label)
+        while run:
+            end = _end_of_rows(run)
+            following = _read_run(text, run[end:], file.label)
+            n_lines = _count(run, b"\n") - run.count(b"\n", end)
+            yield partial(_parse, run[:end], line, n_lines, not following.strip(), dialect)
+            line, run = line + n_lines, following
+
+
+def _read_run(text: IO[str], left_over: bytes, label: str) -> bytes:
+    run = text.read(RUN_CHARACTERS)
+    return b"".join([left_over, run.encode(), read_line(text, label).encode()])
+
+
+def _count(run: bytes, character: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(run, np.uint8) == ord(character)))
+
+
+def _end_of_rows(run: bytes) -> int:
+    """Leave a row that is still inside its quotes for the next run."""
+    if b'"' not in run or _count(run, b'"') % 2 == 0:
+        return len(run)
+    end, n_quotes = len(run), 0
+    for _ in range(_MOST_LINES_IN_A_CELL):
+        start = run.rfind(b"\n", 0, end - 1) + 1
+        n_quotes += run.count(b'"', start, end)
+        if not start:
+            break
+        if n_quotes % 2:
+            return start
+        end = start
+    return len(run)
+
+
+def _parse(
+    run: bytes, line: int, n_lines: int, is_last: bool, dialect: _Dialect, wanted: Wanted
+) -> Cells:
+    if is_last:
+        run = run.rstrip(b"\n") + b"\n"
+        n_lines = run.count(b"\n")
+    last = run[run.rfind(b"\n", 0, len(run) - 1) + 1 :]
+    has_padded_quotes = b'"' in run and _pads_quotes(run, dialect.separator)
+    if dialect.separator != " " and not has_padded_quotes and last.count(b'"') % 2 == 0:
+        for numbers in dict.fromkeys([wanted.numbers, frozenset[str]()]):
+            table = _parse_regular(run, dialect, wanted._replace(numbers=numbers))
+            if table is not None and table.num_rows == n_lines:
+                if is_last:
+                    for record in _records([last.decode()], dialect.separator, 1, dialect.label):
+                        check_last_row(_named(record, dialect), line + n_lines - 1, dialect.label)
+                columns = dict(zip(wanted.names, table.columns, strict=False))
+                return Cells(dialect.label, range(line, line + n_lines), columns, is_text=True)
+    return _parse_irregular(run, line, is_last, dialect, wanted)
+
+
+def _pads_quotes(run: bytes, separator: str) -> bool:
+    """Arrow would take the quotes in `a, "b"` for a part of the cell."""
+    starts = (separator, " ", "\n")
+    return run.startswith(b" ") or (b' "' in run and any(f'{s} "'.encode() in run for s in starts))
+
+
+def _named(record: Record, dialect: _Dialect) -> list[str]:
+    return record.cells[: len(dialect.layout.names)]
+
+
+def _parse_regular(run: bytes, dialect: _Dialect, wanted: Wanted) -> pa.Table | None:
+    layout = dialect.layout
+    key = {name: str(j) for j, name in enumerate(layout.names)}
+    spare = [str(j) for j in range(len(layout.names), layout.n_fields)]
+    types = {key[n]: pa.float64() if n in wanted.numbers else pa.string() for n in wanted.names}
+    types |= dict.fromkeys(spare, pa.string())
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(run),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(run) + 1, column_names=[*key.values(), *spare]
+            ),
+            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=types,
+                include_columns=list(types),
+                null_values=sorted(CATEGORY_GAPS),
+                decimal_point=wanted.decimal,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    is_empty = np.ones(table.num_rows, bool)
+    for column in table.columns:
+        if is_empty.any():
+            is_empty &= _blanks(column)
+    return None if is_empty.any() or not all(_blanks(table[j]).all() for j in spare) else table
+
+
+def _blanks(column: pa.ChunkedArray) -> np.ndarray:
+    if column.type != pa.string():
+        return flags(column.is_null())
+    return flags(pc.equal(pc.utf8_trim_whitespace(column), ""))
+
+
+def _parse_irregular(
+    run: bytes, line: int, is_last: bool, dialect: _Dialect, wanted: Wanted
+) -> Cells:
+    lines = io.StringIO(run.decode(), newline="\n").readlines()
+    records = list(_records(lines, dialect.separator, line, dialect.label))
+    if is_last and records:
+        check_last_row(_named(records[-1], dialect), records[-1].line, dialect.label)
+    return as_cells(records, dialect.layout, wanted, dialect.label)
+
+
+def as_cells(records: Sequence[Record], layout: Layout, wanted: Wanted, label: str) -> Cells:
+    """Turn rows of text into columns, and refuse a ragged row."""
+    width = len(layout.names)
+    for line, _, cells in records:
+        if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
+            raise InputError(
+                f"{label}, row {line}: there are {len(cells)} cells where the table has {width} "
+                f"columns (the row begins {cells[0][:30]!r}). Correct or delete that row; if it "
+                "is the last, the file may be cut short."
+            )
+    position = {name: j for j, name in enumerate(layout.names)}
+    columns = list(zip(*(record.cells for record in records), strict=False)) or [()] * width
+    chosen = {name: as_strings(columns[position[name]]) for name in wanted.names}
+    return Cells(label, np.array([record.line for record in records]), chosen, is_text=True)

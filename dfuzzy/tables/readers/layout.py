@@ -1,0 +1,167 @@
+"""Where a table begins among the first rows of a text file or sheet, and if it has a header."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dfuzzy.errors import InputError
+from dfuzzy.tables.columns.spelling import NUMBER_GAPS, fold, tidy
+from dfuzzy.tables.limits import check_columns
+from dfuzzy.tables.options import ReadOptions
+from dfuzzy.tables.readers.source import fresh_name, numbered
+
+HEAD_ROWS = 1000
+
+_VALUE = re.compile(r"[+\-−]?[.,]?\d[\d.,:/\-+ '\xa0eETZ]*|[+-]?(?i:inf|infinity)")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_COLUMNS_TO_JUDGE = 200
+
+
+class Record(NamedTuple):
+    """A row that is not empty, from its first line to its last, counting from 1."""
+
+    line: int
+    last_line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`skip` lines precede the data. Rows have `n_fields` cells, of which the last may be blank."""
+
+    names: tuple[str, ...]
+    named: bool
+    skip: int
+    n_fields: int
+    unused: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, and so not like a name."""
+    return bool(_VALUE.fullmatch(cell.strip()))
+
+
+def find_layout(
+    records: Sequence[Record], options: ReadOptions, expected: Collection[str], label: str
+) -> Layout:
+    """`expected` are folded names that a header would hold."""
+    if not records:
+        raise InputError(f"{label} is empty. Export or copy it again.")
+    n_fields = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+    check_columns(n_fields, label)
+    start = 0 if options.skip_rows is not None else _count_titles(records, n_fields)
+    titles, (first, *body) = records[:start], records[start:]
+    rows = [record.cells for record in body]
+    named = options.header
+    if named is None:
+        named = _is_header(first, rows, expected, label)
+    if not named and not all(title.cells[0].startswith(("#", "%")) for title in titles):
+        raise InputError(
+            f"{label}: row {titles[-1].line} has other columns than row {first.line}, which is no "
+            f"header. If the table begins at row {first.line}, give --skip-rows {first.line - 1}. "
+            "Otherwise correct the row, or give --separator or --skip-rows 0."
+        )
+    notes = (f"Rows above row {first.line} were skipped as a title.",) if titles else ()
+    widths = [_filled_width(cells) for cells in rows if len(cells) == len(first.cells)]
+    width = max([_filled_width(first.cells), *widths])
+    if not named:
+        return Layout(numbered(width), False, first.line - 1, n_fields, (), notes)
+    names, unused = _name_columns(first.cells[:width], rows)
+    return Layout(names, True, first.last_line, max(n_fields, width), unused, notes)
+
+
+def check_last_row(cells: Sequence[str], line: int, label: str) -> None:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    has_blanks = len(filled) < len(cells)
+    if has_blanks and filled and _TOTAL.fullmatch(filled[0]) and all(map(is_value, filled[1:])):
+        raise InputError(f"{label}, row {line}: this is a row of totals, not data. Delete it.")
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return next((j + 1 for j in reversed(range(len(cells))) if cells[j].strip()), 0)
+
+
+def _count_titles(records: Sequence[Record], n_fields: int) -> int:
+    """A title has few cells. A spreadsheet pads it with blanks to the table's width."""
+    filled = [sum(bool(cell.strip()) for cell in record.cells) for record in records]
+    usual = sorted(filled)[len(filled) // 2]
+    for index, record in enumerate(records):
+        is_wide = len(record.cells) >= min(n_fields, usual) or 4 * filled[index] > 3 * n_fields
+        is_index_header = n_fields == 2 and not record.cells[0].strip()
+        is_data = len(record.cells) == n_fields and all(map(_is_value_or_gap, record.cells))
+        if is_wide and (2 * filled[index] > usual or is_index_header or is_data):
+            is_comment = record.cells[0].startswith("#") and records[index + 1 :]
+            if not (is_comment and records[index + 1].cells[0].startswith("#")):
+                return index
+    return 0
+
+
+def _is_value_or_gap(cell: str) -> bool:
+    return is_value(cell) or cell.strip().lower() in NUMBER_GAPS
+
+
+def _is_header(
+    first: Record, rows: Sequence[list[str]], expected: Collection[str], label: str
+) -> bool:
+    cells = [cell.strip() for cell in first.cells]
+    if any(fold(cell) in expected and not is_value(cell) for cell in cells):
+        return True
+    if not rows:
+        return not any(map(is_value, cells))
+    votes = Counter(_vote(cells, rows, j) for j in _columns_to_judge(len(cells)))
+    if _counts_columns(cells) and (votes["new"] or votes["name"] or _is_unlike(cells, rows)):
+        return True
+    if votes["name"] and (votes["name"] >= votes["value"] or votes["new"] > votes["repeated"]):
+        return True
+    if not votes["name"] and not votes["value"]:
+        return votes["repeated"] == 0 or votes["new"] > votes["repeated"]
+    if not votes["name"] and (votes["repeated"] or not votes["new"]):
+        return False
+    raise InputError(
+        f"{label}: row {first.line} could be column names or data. Give --header or --no-header."
+    )
+
+
+def _columns_to_judge(n_columns: int) -> list[int]:
+    edge = _COLUMNS_TO_JUDGE // 2
+    return [j for j in range(n_columns) if j < edge or j >= n_columns - edge]
+
+
+def _vote(cells: Sequence[str], rows: Sequence[list[str]], j: int) -> str:
+    """What the first cell of a column is, beside those below it."""
+    below = Counter(row[j].strip() for row in rows if j < len(row))
+    below = Counter({text: n for text, n in below.items() if text.lower() not in NUMBER_GAPS})
+    if not below or cells[j].lower() in NUMBER_GAPS:
+        return "unknown"
+    if 2 * sum(n for text, n in below.items() if is_value(text)) > below.total():
+        return "value" if is_value(cells[j]) else "name"
+    if cells[j] in below:
+        return "repeated"
+    return "new" if min(below.values()) > 1 and below.total() >= 10 * len(below) else "unknown"
+
+
+def _counts_columns(cells: Sequence[str]) -> bool:
+    """Whether the row reads 0, 1, 2, ..., as pandas names the columns of an array."""
+    numbers = [cell for cell in cells if is_value(cell)]
+    return len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]
+
+
+def _is_unlike(cells: Sequence[str], rows: Sequence[list[str]]) -> bool:
+    return len(cells) > 4 or not all(cell.strip().isdigit() for cell in rows[0])
+
+
+def _name_columns(
+    header: Sequence[str], rows: Sequence[list[str]]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A column without a name is unused if it is empty or the first, which is a row index."""
+    names = [tidy(cell) for cell in header]
+    names[0] = names[0].removeprefix("# ")
+    unused = [name for name in names[:1] if name == "Unnamed: 0"]
+    for j in [j for j, name in enumerate(names) if not name]:
+        names[j] = fresh_name(f"x{j}", names)
+        if j == 0 or not any(row[j].strip() for row in rows if j < len(row)):
+            unused.append(names[j])
+    return tuple(names), tuple(unused)

@@ -1,0 +1,50 @@
+"""svmlight and LIBSVM files. Feature i is the column `fi`, and the label is `class`."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse
+
+from dfuzzy.errors import InputError
+from dfuzzy.tables.files import File
+from dfuzzy.tables.limits import check_dense_size
+from dfuzzy.tables.readers.arrays import array_source
+from dfuzzy.tables.readers.source import Source
+
+_KIND = "svmlight"
+_FEATURE = re.compile(r"f([0-9]{1,6})")
+
+
+def read_svmlight(files: Sequence[File], label: str, expected: Collection[str]) -> Source:
+    """Absent features are zeros, so the table is as wide as its widest file or as `expected`."""
+    matrices, labels, queries = zip(*map(_load, files), strict=True)
+    asked = [int(found[1]) for name in expected if (found := _FEATURE.fullmatch(name))]
+    width = max([matrix.shape[1] for matrix in matrices] + [index + 1 for index in asked])
+    y = np.concatenate(labels)
+    check_dense_size(len(y), width, label)
+    for matrix in matrices:
+        matrix.resize(matrix.shape[0], width)
+    X = scipy.sparse.vstack(matrices, format="csr")
+    first = 0 if 0 in asked or (X.indices == 0).any() else 1
+    is_whole = (np.abs(y) < 2**53).all() and (y == np.floor(y)).all()
+    vectors = {"class": y.astype(np.int64) if is_whole else y}
+    roles = {"target": "class"}
+    if len(query := np.concatenate(queries)) == len(y):
+        vectors["qid"], roles["group"] = query, "qid"
+    names = tuple(f"f{index}" for index in range(first, width))
+    source = array_source(label, X[:, first:], vectors, names=names)
+    return replace(source, sizes=None, named=True, roles=roles)
+
+
+def _load(file: File) -> tuple[scipy.sparse.csr_matrix, np.ndarray, np.ndarray]:
+    from sklearn.datasets import load_svmlight_file
+
+    content = file.whole(_KIND)
+    content.seek(3 if content.read(3) == b"\xef\xbb\xbf" else 0)
+    with file.reading(_KIND):
+        X, y, queries = load_svmlight_file(content, zero_based=True, query_id=True)
+    if not len(y):
+        raise InputError(f"{file.label} is empty. Export or copy it again.")
+    return X, y, queries
