@@ -15,6 +15,7 @@ from dfuzzy.kernels.compiling import kernel, subroutine
 from dfuzzy.kernels.elementary import exp, log
 
 TILE = 240  # not a power of two, so that the rows of a tile do not share cache sets
+_WIDE = 32  # features from which transposing a tile costs more than it saves
 _NEGLIGIBLE = 1e-24  # memberships stop here, well above float32's slow denormal numbers
 
 
@@ -33,9 +34,32 @@ def _distance_terms(centres: np.ndarray, like: np.ndarray) -> np.ndarray:
 
 
 @subroutine
-def _load_tile(rows: np.ndarray, shift: np.ndarray, factor: np.ndarray, tile: np.ndarray) -> None:
-    """Fill the tile's columns with [x, 1, |x|²]. Those past the last row keep finite leftovers."""
+def _new_tile(n_features: int, like: np.ndarray) -> np.ndarray:
+    """Room for [x, 1, |x|²] of TILE rows: as columns if they are narrow, else as rows."""
+    shape = (n_features + 2, TILE) if n_features < _WIDE else (TILE, n_features + 2)
+    return np.ones(shape, like.dtype)
+
+
+@subroutine
+def _measure(
+    rows: np.ndarray,
+    shift: np.ndarray,
+    factor: np.ndarray,
+    terms: np.ndarray,
+    tile: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """Load the tile and fill in its distances. Those past the last row are finite leftovers."""
     n_rows, n_features = rows.shape
+    if n_features >= _WIDE:
+        for i in range(n_rows):
+            row, line, norm = rows[i], tile[i], tile.dtype.type(0)
+            for j in range(n_features):
+                line[j] = (row[j] - shift[j]) * factor[j]
+                norm += line[j] * line[j]
+            line[n_features + 1] = norm
+        np.dot(terms, tile.T, distances)
+        return
     norms = tile[n_features + 1]
     norms[:] = 0
     for j in range(n_features):
@@ -44,6 +68,7 @@ def _load_tile(rows: np.ndarray, shift: np.ndarray, factor: np.ndarray, tile: np
             line[i] = (rows[i, j] - origin) * unit
         for i in range(TILE):
             norms[i] += line[i] * line[i]
+    np.dot(terms, tile, distances)
 
 
 @subroutine
@@ -87,21 +112,20 @@ def weighted_sums(
     n_clusters, n_features = centres.shape
     real = X.dtype.type
     terms = _distance_terms(centres, X)
-    tile = np.ones((n_features + 2, TILE), X.dtype)
+    tile = _new_tile(n_features, X)
     grades = np.empty((n_clusters, TILE), X.dtype)
     nearest, total, powers = (
         np.empty(TILE, X.dtype),
         np.empty(TILE, X.dtype),
         np.empty(TILE, X.dtype),
     )
-    tile_sums = np.empty((n_clusters, n_features + 1), X.dtype)
+    tile_sums = np.empty((n_clusters, n_features + 1 + (n_features >= _WIDE)), X.dtype)
     sums, objective = np.zeros((n_clusters, n_features + 1)), 0.0
     exponent = 1 / (m - 1)
     least = real(_NEGLIGIBLE ** (1 / (exponent + 1)))
     for start in range(0, len(X), TILE):
         n_rows = min(TILE, len(X) - start)
-        _load_tile(X[start : start + n_rows], shift, factor, tile)
-        np.dot(terms, tile, grades)
+        _measure(X[start : start + n_rows], shift, factor, terms, tile, grades)
         _floor_and_minimum(grades, real(1e-30), nearest)
         total[:] = 0
         for k in range(n_clusters):
@@ -135,7 +159,10 @@ def weighted_sums(
             line = grades[k]
             for i in range(TILE):
                 line[i] *= powers[i]
-        np.dot(grades, tile[: n_features + 1].T, tile_sums)
+        if n_features >= _WIDE:
+            np.dot(grades, tile, tile_sums)
+        else:
+            np.dot(grades, tile[: n_features + 1].T, tile_sums)
         for k in range(n_clusters):
             for j in range(n_features + 1):
                 sums[k, j] += tile_sums[k, j]
@@ -149,7 +176,7 @@ def memberships(
     """Return u, of shape (n_rows, n_clusters) and the dtype of X."""
     n_clusters, n_features = centres.shape
     terms = _distance_terms(centres, centres)
-    tile = np.ones((n_features + 2, TILE))
+    tile = _new_tile(n_features, terms)
     grades = np.empty((n_clusters, TILE))
     nearest, total, ratios = np.empty(TILE), np.empty(TILE), np.empty(TILE)
     result = np.empty((len(X), n_clusters), X.dtype)
@@ -157,8 +184,7 @@ def memberships(
     least = max(_NEGLIGIBLE ** (1 / exponent), 1e-300)
     for start in range(0, len(X), TILE):
         n_rows = min(TILE, len(X) - start)
-        _load_tile(X[start : start + n_rows], shift, factor, tile)
-        np.dot(terms, tile, grades)
+        _measure(X[start : start + n_rows], shift, factor, terms, tile, grades)
         _floor_and_minimum(grades, 1e-30, nearest)
         total[:] = 0
         for k in range(n_clusters):
@@ -183,13 +209,12 @@ def nearest_centres(
     """Return each row's nearest centre, which is the one of its largest membership."""
     n_clusters, n_features = centres.shape
     terms = _distance_terms(centres, centres)
-    tile = np.ones((n_features + 2, TILE))
+    tile = _new_tile(n_features, terms)
     distances = np.empty((n_clusters, TILE))
     labels = np.zeros(len(X), np.int32)
     for start in range(0, len(X), TILE):
         n_rows = min(TILE, len(X) - start)
-        _load_tile(X[start : start + n_rows], shift, factor, tile)
-        np.dot(terms, tile, distances)
+        _measure(X[start : start + n_rows], shift, factor, terms, tile, distances)
         nearest, out = distances[0], labels[start : start + n_rows]
         for k in range(1, n_clusters):
             line = distances[k]

@@ -144,7 +144,6 @@ def tsk_fit(options):
         (100_000, 10, 20, 1),
         (100_000, 30, 10, 1),
         (100_000, 16, 32, 0),
-        (500_000, 10, 20, 1),
     ):
         (X, y), held_out = synthetic_rows(n_rows, n_features), synthetic_rows(50_000, n_features, 1)
         antecedents = PeerAntecedents(n_rules, sigma_scale="auto", fuzzy_index="auto", order=order)

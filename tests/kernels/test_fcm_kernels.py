@@ -11,7 +11,7 @@ from dfuzzy.kernels import fcm
 @pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-9), (np.float32, 2e-3)])
 @given(
     n_rows=st.integers(1, 600),
-    n_features=st.integers(2, 9),
+    n_features=st.sampled_from([2, 3, 9, 31, 32, 70]),
     n_clusters=st.integers(1, 7),
     m=st.sampled_from([2.0, 1.5, 1.1, 1.7, 3.0]),
 )
