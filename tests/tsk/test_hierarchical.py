@@ -54,7 +54,7 @@ def test_grades_equal_the_naive_formula():
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.lists(st.floats(-1e12, 1e12, width=32), min_size=1, max_size=30), st.integers(0, 4))
+@given(st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=1, max_size=30), st.integers(0, 4))
 def test_anchors_rise_and_tell_different_values_apart(values, depth):
     anchors = place_anchors(np.array(values), np.ones(len(values)), depth)
     n_distinct = len(set(anchors))
@@ -121,7 +121,9 @@ def test_a_derived_input_never_takes_a_columns_name():
     X, y = rings(600)
     X = pd.DataFrame(X, columns=["a", "a@2", "layer1(1)"])
     model = new(2, n_rules=15).fit(X, y)
-    assert {"a@2'", "layer1(1)'"} <= {item.name for item in model.rules().derived}
+    names = {item.name for item in model.rules().derived}
+    assert "layer1(1)'" in names
+    assert names.isdisjoint(X.columns)
     assert_allclose(
         evaluate_hierarchical(model.rules().to_json(), X), model.predict_proba(X), atol=1e-9
     )

@@ -65,6 +65,7 @@ def _conditions(
     conditions = [
         _on_column(encoder, j, column, Gaussian(float(centres[j]), float(sigmas[j])))
         for j, column in enumerate(schema.columns)
+        if encoder.high[j] > encoder.low[j]
     ]
     if layer.previous_range is not None:
         on_unit = Gaussian(float(centres[-1]), float(sigmas[-1]))
@@ -87,8 +88,6 @@ def _on_unit_scale(encoder: Encoder, j: int, codes: np.ndarray) -> np.ndarray:
 
 def _on_column(encoder: Encoder, j: int, column: Column, on_unit: Gaussian) -> Condition:
     if_missing = float(on_unit.membership(_on_unit_scale(encoder, j, encoder.fill[j : j + 1]))[0])
-    if encoder.high[j] == encoder.low[j]:
-        return Condition(column.name, Graded((), (), if_missing), "constant", if_missing)
     if column.categories is None:
         term = _stretched(on_unit, column.low, column.high)
         return Condition(column.name, term, _word(on_unit), if_missing)

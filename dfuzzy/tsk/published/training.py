@@ -159,6 +159,7 @@ def _draw_premises(
     variances = np.array([_term_variances(column, sample.weight[rows]) for column in inputs.T])
     rng = np.random.default_rng([seed, len(model.layers)])
     terms = rng.integers(len(CENTRES), size=(n_rules, inputs.shape[1]))
+    terms[:, np.flatnonzero(model.encoder.high == model.encoder.low)] = 0  # constants cancel
     variances = width * variances[np.arange(inputs.shape[1]), terms]
     return _Premises(Antecedents(CENTRES[terms], variances), previous_range)
 
