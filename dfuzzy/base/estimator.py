@@ -68,7 +68,7 @@ class Estimator(BaseEstimator):
         seed = yield from Call(draw_seed, self.random_state)
         survey = yield from Stage(survey_rows, self._target, self._sample_rows, seed)
         self.model_ = yield from self._learn(survey)
-        vars(self).pop("threshold_", None)  # it was chosen for the earlier fit
+        self.__dict__.pop("threshold_", None)  # it was chosen for the earlier fit
         self.schema_ = survey.schema
         census = survey.census
         self.training_ = TrainingSummary(

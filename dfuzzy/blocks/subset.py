@@ -9,7 +9,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 from dfuzzy.blocks.block import Block, Weighting, take
 from dfuzzy.blocks.chunked import Chunked
 from dfuzzy.blocks.rows import DaskRows, MemoryRows, Rows
-from dfuzzy.blocks.scheduling import compute, unique_name
+from dfuzzy.blocks.scheduling import Graph, compute, unique_name
 
 
 def subset(rows: Rows, mask: Weighting) -> Rows:
@@ -32,7 +32,9 @@ def _lazy_subset(rows: DaskRows, mask: Weighting) -> DaskRows:
     graph[shared] = DataNode(shared, mask)
     for i, block in enumerate(blocks):
         graph[picks, i] = Task((picks, i), _pick, block, TaskRef(shared))
-    tasks = {(counts, i): Task((counts, i), len, TaskRef((picks, i))) for i in range(len(blocks))}
+    tasks: Graph = {
+        (counts, i): Task((counts, i), len, TaskRef((picks, i))) for i in range(len(blocks))
+    }
     sizes = dict(enumerate(compute({**graph, **tasks}, list(tasks), "count rows")))
     sizes = {i: size for i, size in sizes.items() if size}
     fields = {

@@ -180,7 +180,7 @@ def tune_threshold(
 def _tally_new_rows(model: Classifier, rows: Rows, positive: Any) -> ClassTally:
     model._require_fitted()
     _require_two_classes(len(model.classes_))
-    plans = [model.plan_tally("roc_auc", positive), iter(Pass(hash_block))]
+    plans: list[Plan[Any]] = [model.plan_tally("roc_auc", positive), iter(Pass(hash_block))]
     tally, hash_sum = run(iter(Together(plans)), rows)
     if as_fingerprint(hash_sum) == model.training_.fingerprint:
         raise InputError(
@@ -200,7 +200,7 @@ def _tally_folds(
         positive_class(classes, positive)
     cv = Shuffled(cv) if isinstance(cv, int) else cv
     folds = from_rows(estimator, rows, cv, False, target_name).folds
-    plans = [_plan_fold(clone(estimator), fold, positive) for fold in folds]
+    plans: list[Plan[Any]] = [_plan_fold(clone(estimator), fold, positive) for fold in folds]
     model, *tallies = run(iter(Together([clone(estimator).plan_fit(target_name), *plans])), rows)
     return model, reduce(add, tallies)
 
