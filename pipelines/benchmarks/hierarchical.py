@@ -1,0 +1,114 @@
+"""H-TSK-FS: accuracy beside a forest, shared searches, and the reads and memory of a large fit.
+
+    python pipelines/benchmarks/hierarchical.py DATA accuracy others search large
+
+Set OMP_NUM_THREADS=1 to compare CPU times.
+"""
+
+import argparse
+import time
+
+import numpy as np
+import pandas as pd
+from harness import (
+    OTHER_SETS,
+    REFERENCE_SETS,
+    best_time,
+    cross_validated,
+    for_peers,
+    measure_on_cluster,
+    read_set,
+    show,
+    small_cluster,
+    synthetic_rows,
+    synthetic_store,
+)
+from sklearn import datasets, model_selection
+from sklearn.ensemble import RandomForestClassifier
+
+import dfuzzy
+
+BUNDLED_SETS = ["iris", "wine", "breast_cancer", "digits"]
+
+
+def new(**parameters):
+    return dfuzzy.HierarchicalTSKClassifier(random_state=0, **parameters)
+
+
+def compare_on(title, sets, arguments):
+    new(n_layers=2).fit(*synthetic_rows(500, 6))  # loads the compiled code
+    rows = []
+    for name, (X, y) in sets:
+        n_folds = arguments.folds if len(y) > 2500 else 5
+        row = cross_validated(new(), X, y, lambda model: model.n_rules_, n_folds)
+        if not arguments.no_peer:
+            forest = RandomForestClassifier(random_state=0)
+            found = cross_validated(forest, for_peers(X), y, n_folds=n_folds)
+            row |= {f"forest_{key}": value for key, value in found.items()}
+        rows.append({"set": name} | row)
+    mean = pd.DataFrame(rows).mean(numeric_only=True).to_dict()
+    show(title, [*rows, {"set": "mean"} | mean])
+
+
+def accuracy(arguments):
+    sets = ((name, read_set(arguments.data, name)) for name in REFERENCE_SETS)
+    compare_on("The 20 reference sets", sets, arguments)
+
+
+def others(arguments):
+    sets = [(name, read_set(arguments.data, name)) for name in OTHER_SETS]
+    for name in BUNDLED_SETS:
+        sets.append((name, getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)))
+    compare_on("Sets that played no part in choosing the defaults", sets, arguments)
+
+
+def search(arguments):
+    X, y = synthetic_rows(arguments.search_rows, 10)
+    grid = {"n_layers": [1, 2, 3], "C": np.logspace(-2, 1, arguments.penalties).tolist()}
+    searches = {
+        "dfuzzy": dfuzzy.GridSearchCV(new(n_rules=12), grid, refit=False),
+        "scikit-learn": model_selection.GridSearchCV(
+            new(n_rules=12), grid, refit=False, n_jobs=arguments.jobs
+        ),
+    }
+    new(n_layers=2).fit(X[:500], y[:500])
+    clock = time.process_time if arguments.jobs == 1 else time.perf_counter
+    seconds = {
+        name: best_time(lambda found=found: found.fit(X, y), 1, clock)
+        for name, found in searches.items()
+    }
+    ours, theirs = (found.cv_results_["mean_test_score"] for found in searches.values())
+    summary = {
+        "ratio": seconds["scikit-learn"] / seconds["dfuzzy"],
+        "largest_score_gap": np.abs(ours - theirs).max(),
+    }
+    unit = "CPU seconds" if arguments.jobs == 1 else "seconds"
+    show(f"3 depths × {arguments.penalties} values of C × 5 folds, {unit}", [seconds | summary])
+
+
+def large(arguments):
+    rows, test = [], synthetic_rows(100_000, 30)
+    with small_cluster() as client:
+        for n_rows in (arguments.large_rows // 10, arguments.large_rows):
+            model = new(n_layers=3)
+            row = measure_on_cluster(client, model.fit, synthetic_store(n_rows, 30))
+            found = {"layers": model.n_layers_, "rules": model.n_rules_}
+            rows.append(row | found | {"accuracy": model.score(*test)})
+    show("Two workers of 700 MB, 30 features", rows)
+
+
+SECTIONS = {section.__name__: section for section in (accuracy, others, search, large)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="the folder that holds tabular/")
+    parser.add_argument("sections", nargs="+", choices=SECTIONS)
+    parser.add_argument("--folds", type=int, default=5, help="folds run on sets over 2,500 rows")
+    parser.add_argument("--no-peer", action="store_true", help="leave out the forest")
+    parser.add_argument("--search-rows", type=int, default=10_000)
+    parser.add_argument("--penalties", type=int, default=5)
+    parser.add_argument("--jobs", type=int, default=2, help="scikit-learn's; 1 compares CPU time")
+    parser.add_argument("--large-rows", type=int, default=20_000_000)
+    arguments = parser.parse_args()
+    for chosen in arguments.sections:
+        SECTIONS[chosen](arguments)
