@@ -1,7 +1,7 @@
 """Making, loading and showing models."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dfuzzy.base import Classifier, Regressor
@@ -40,6 +40,19 @@ def new_model(settings: Fitting, for_bags: bool) -> Any:
     if settings.positive is not None and not has_classes(model):
         raise InputError(f"positive names a class, and {name} has no classes.")
     return model
+
+
+def check_without_data(settings: Fitting, check: Callable[[Any], object] = lambda _: None) -> None:
+    """Refuse settings that suit no model they could mean: unopened data may turn out to be bags."""
+    try:
+        check(new_model(settings, for_bags=settings.bags is not None))
+    except InputError as error:
+        if settings.model or settings.bags is not None:
+            raise
+        try:
+            check(new_model(settings, for_bags=True))
+        except InputError:
+            raise error from None
 
 
 def check_parameter_names(model: Any, names: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """The `predict` step."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -54,6 +55,8 @@ def _predict_bags(model: Any, settings: Predict, output: Output) -> None:
         raise InputError(f"{model_name(model)} does not score instances. Use isfc for that.")
     if settings.keep and not settings.instances:
         raise InputError("Kept columns belong to instances, not to bags. Give --instances too.")
+    if settings.instances and (ids := settings.bags or model.training_.bag_name):
+        settings = replace(settings, keep=(ids, *settings.keep))  # type: ignore[call-arg]
     dataset = open_for(model, settings)
     verdicts = run(model.plan_predict(), rows_for(model, dataset, labelled=False))
     if settings.instances:

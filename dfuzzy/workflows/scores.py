@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dfuzzy.metrics import ClassTally, NumberTally, positive_class
+from dfuzzy.metrics import ClassTally, ClusterTally, NumberTally, positive_class
 from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Scoring
@@ -47,13 +47,18 @@ class Scores:
 
     def to_dict(self) -> dict[str, Any]:
         tally = self.tally
+        by_fold = [fold.scores(self.metrics) for fold in self.folds]
+        if isinstance(tally, ClusterTally):  # each fold has its own centres, so these do not pool
+            scores = {name: np.mean([fold[name] for fold in by_fold]) for name in self.metrics}
+        else:
+            scores = tally.scores(self.metrics)
         facts = {
             "n_scored": tally.n_rows,
-            "scores": tally.scores(self.metrics),
+            "scores": scores,
             "baseline": tally.baseline(self.metrics),
         }
-        if len(self.folds) > 1:
-            facts["folds"] = [fold.scores(self.metrics) for fold in self.folds]
+        if len(by_fold) > 1:
+            facts["folds"] = by_fold
         if self.without_threshold:
             facts["without_threshold"] = self.without_threshold.scores(self.metrics)
         if isinstance(tally, ClassTally):
@@ -83,7 +88,7 @@ class Scores:
 
 def _spread(scores: list[float]) -> float | None:
     defined = [score for score in scores if np.isfinite(score)]
-    return float(np.std(defined, ddof=1)) if len(defined) > 1 else None
+    return float(np.std(defined)) if len(defined) > 1 else None
 
 
 def show_confusion(labels: Sequence[Any], confusion: np.ndarray, output: Output) -> None:

@@ -27,8 +27,7 @@ def check(settings: Search) -> None:
         raise InputError("The grid is empty. Name a parameter and its values.")
     if settings.results:
         check_destination(settings.results)
-    if settings.model or settings.bags:
-        _checked_grid(models.new_model(settings, for_bags=settings.bags is not None), settings)
+    models.check_without_data(settings, lambda model: _checked_grid(model, settings))
 
 
 def search(settings: Search, output: Output) -> None:

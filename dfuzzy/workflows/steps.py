@@ -161,6 +161,11 @@ class Fitting(Deciding, Validating, Scoring, Reading):
     out: str | None = option("save the model here", default=None, metavar="FILE", file="written")
     json: bool = _json()
 
+    @property
+    def asks_for_scores(self) -> bool:
+        wishes = (self.cv, self.holdout, self.group, self.time, self.scoring)
+        return self.cv != 0 and any(wishes)
+
 
 @step("train", "training:train", checker="training:check")
 class Train(Fitting):

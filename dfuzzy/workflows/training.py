@@ -41,9 +41,7 @@ class Job:
 
 def check(settings: Fitting) -> None:
     _threshold_goal(settings)
-    # Without a name, the model depends on whether the data turn out to be bags.
-    if settings.model or settings.bags:
-        models.new_model(settings, for_bags=settings.bags is not None)
+    models.check_without_data(settings)
 
 
 def train(settings: Fitting, output: Output) -> None:
@@ -62,7 +60,7 @@ def prepare(settings: Fitting, output: Output, must_hold_out: bool = False) -> J
     goal, fixed = _threshold_goal(settings), _fixed_threshold(settings)
     if (goal or fixed is not None) and len(classes) != 2:
         raise InputError(f"A decision threshold needs two classes, and there are {len(classes)}.")
-    must_hold_out = must_hold_out or bool(goal or settings.cv or settings.holdout)
+    must_hold_out = must_hold_out or settings.asks_for_scores or goal is not None
     folds, scheme = [], choose_scheme(settings, dataset)
     if must_hold_out or (settings.cv is None and models.has_target(model)):
         try:
@@ -82,7 +80,7 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
     model.warn_of_training_data()
     if failures := [tally for tally in tallies if isinstance(tally, InputError)]:
         cause = InputError(f"The training rows of a fold cannot be fitted. {failures[0]}")
-        _go_on_without_scores(cause, bool(goal or settings.cv or settings.holdout))
+        _go_on_without_scores(cause, settings.asks_for_scores or goal is not None)
         tallies = []
     scores = Scores(card.metrics, tallies) if tallies else None
     if goal and scores:

@@ -3,6 +3,7 @@
 import csv
 import json
 from decimal import Decimal, InvalidOperation
+from io import StringIO
 from typing import Any
 
 from dfuzzy.errors import InputError
@@ -17,7 +18,8 @@ def split_names(text: str) -> list[str]:
     >>> split_names('id, "size, in cm"')
     ['id', 'size, in cm']
     """
-    return [name for row in csv.reader([text], skipinitialspace=True) for name in row if name]
+    rows = csv.reader(StringIO(text, newline=""), skipinitialspace=True)
+    return [name for row in rows for name in row if name]
 
 
 def parse_value(text: str) -> Any:
