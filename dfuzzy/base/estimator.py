@@ -89,7 +89,7 @@ class Estimator(BaseEstimator):
         return self
 
     def warn_of_training_data(self) -> None:
-        """Point out what deserves a look, such as an id column. Plans leave this to their caller."""
+        """Point out what deserves a look, such as an id column. Plans leave it to the caller."""
         for column in self.schema_.columns:
             if column.looks_like_id:
                 fate = "It is ignored" if column.categories == () else "Drop it, if it is one"
