@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dfuzzy.bags.calibration import Blend
 from dfuzzy.bags.ground import TrainingBags, hash_instances, training_rows
 from dfuzzy.bags.grouped import Grouped, Lookup, group
 from dfuzzy.bags.subspaces import Subspaces
@@ -18,22 +19,40 @@ from dfuzzy.kernels import cells
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey
 
-_SPREAD_ROWS = 1000
+SPREAD_ROWS = 1000
 _DRAW_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Softmax:
+class ByClusters:
     """The odds of drawing an instance are exp(S / temperature), with S its positive score."""
 
     subspaces: Subspaces
     shares: np.ndarray
     temperature: float
 
+    def log_odds(self, points: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        return self.subspaces.positive_scores(points, self.shares) / self.temperature
+
+
+@dataclass(frozen=True, eq=False)
+class ByMargins:
+    """The same with the margin that the members which did not see its bag give an instance."""
+
+    judges: Blend
+    folds: np.ndarray
+    temperature: float
+
+    def log_odds(self, points: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        return self.judges.held_back_margins(points, self.folds[bags])[:, 0] / self.temperature
+
+
+Softmax = ByClusters | ByMargins
+
 
 def score_spread(survey: Survey, space: Space, subspaces: Subspaces, shares: np.ndarray) -> float:
     """The standard deviation of the positive scores."""
-    few = survey.sample.thinned(_SPREAD_ROWS)
+    few = survey.sample.thinned(SPREAD_ROWS)
     scores = subspaces.positive_scores(space.points(few.codes), shares)
     mean = np.average(scores, weights=few.weight)
     return max(float(np.sqrt(np.average((scores - mean) ** 2, weights=few.weight))), 1e-6)
@@ -70,13 +89,13 @@ def _draw_instances(
     if not len(bags):
         return None
     hashes, slots = hash_instances(codes), np.arange(n_scored + n_even)
-    scores = softmax.subspaces.positive_scores(space.points(codes), softmax.shares)
+    scores = softmax.log_odds(space.points(codes), bags)
     drawn = []
     for rows in np.array_split(np.arange(len(bags)), -(-len(bags) * len(slots) // _DRAW_CELLS)):
         keys = (hashes[rows] + signatures[bags[rows]])[:, None] + slots
         uniform = cells.uniform_draws(keys.ravel(), seed).reshape(keys.shape)
         noise = -np.log(-np.log(uniform + 1e-300))
-        noise[:, :n_scored] += scores[rows, None] / softmax.temperature
+        noise[:, :n_scored] += scores[rows, None]
         drawn.append(group(bags[rows], maxima=noise, tags=hashes[rows, None]))
     return sum(drawn[1:], drawn[0])
 

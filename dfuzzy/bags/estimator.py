@@ -15,7 +15,7 @@ from dfuzzy.bags.model import BagModel, Detector, Verdicts, judge_bags
 from dfuzzy.base import Classifier, Number, TrainingSummary, Whole
 from dfuzzy.base.parameters import draw_seed
 from dfuzzy.base.supervised import decide
-from dfuzzy.blocks import Call, Peek, Plan, Rows, Stage, Together, Within, run
+from dfuzzy.blocks import Call, Peek, Plan, Stage, Together, Within, run
 from dfuzzy.clustering.space import Space
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.metrics import ClassTally, Truth
@@ -87,13 +87,12 @@ class BagClassifier(Classifier):
             bag_rows(X, y, sample_weight, bags), None if name is None else str(name)
         )
 
-    def fit_rows(self, rows: Rows, target_name: str | None = None) -> Self:
-        super().fit_rows(rows, target_name)
+    def warn_of_training_data(self) -> None:
+        super().warn_of_training_data()
         if self.n_skipped_bags_:
             total = self.n_skipped_bags_ + self.n_bags_
             message = f"Skipped {self.n_skipped_bags_:,} of {total:,} bags, for want of a label."
-            warnings.warn(message, DataWarning, stacklevel=3)
-        return self
+            warnings.warn(message, DataWarning, stacklevel=4)
 
     def plan_fit(self, target_name: str | None = None) -> Plan[Self]:
         self.check_parameters()

@@ -22,13 +22,14 @@ class InstanceSelector(BagClassifier):
     """Learns to score instances from those that clusterings in random subspaces point to."""
 
     _allowed: ClassVar = SHARED_PARAMETERS | {
-        "n_estimators": (Whole(1, 1000),),
+        "n_estimators": (Whole(1, 250),),
         "n_subspaces": (Whole(1, 10_000),),
         "subspace_share": (Number(0, 1, above=True),),
         "n_clusters": (Whole(1, 1000),),
         "max_iter": (Whole(1),),
         "temperature": (Number(0, above=True), "auto"),
-        "n_background": (Whole(0, 100),),
+        "n_background": (Whole(0, 50),),
+        "n_redraws": (Whole(0, 20),),
         "decision": ("calibrated", "vote"),
         "positive": (None, str, bool, Real),
     }
@@ -40,6 +41,7 @@ class InstanceSelector(BagClassifier):
     max_iter: int
     temperature: float | str
     n_background: int
+    n_redraws: int
     max_instances: int
     decision: str
     positive: Any
@@ -53,7 +55,9 @@ class InstanceSelector(BagClassifier):
             self.n_subspaces, self.subspace_share, variance_kept, self.n_clusters, m, self.max_iter
         )
         temperature = None if self.temperature == "auto" else float(self.temperature)
-        drawing = Drawing(self.n_estimators, temperature, self.n_background, self.max_instances)
+        drawing = Drawing(
+            self.n_estimators, temperature, self.n_background, self.n_redraws, self.max_instances
+        )
         return train_detector(task, clustering, drawing, self.decision == "vote")
 
     def _possible_targets(self, classes: np.ndarray) -> list[int]:
@@ -105,7 +109,7 @@ class ISFCClassifier(InstanceSelector):
     S = mean over subspaces of Σₖ uₖ Pₖ. Each of M support vector machines trains on instances
     drawn from every bag with odds exp(S / tau). An instance's score is their mean margin.
 
-    A fit takes at most `max_iter` + 9 passes, whatever R, M and the number of classes.
+    A fit takes at most `max_iter` + 2 `n_redraws` + 8 passes, whatever R, M and the classes.
 
     Parameters
     ----------
@@ -117,7 +121,7 @@ class ISFCClassifier(InstanceSelector):
         beta: the share of the kept components in a subspace. They are drawn by their variance.
     variance_kept : float, default=0.95
         alpha: the share of the variance that the kept components hold.
-    n_clusters : int, default=20
+    n_clusters : int, default=40
         K.
     m : float above 1 or "auto", default="auto"
         The fuzzifier, as in `FuzzyCMeans`.
@@ -128,6 +132,9 @@ class ISFCClassifier(InstanceSelector):
     n_background : int, default=3
         Further instances that a member draws with equal odds from each negative bag. The paper
         has none.
+    n_redraws : int, default=2
+        How often the instances are drawn anew, by the margins of a quick ensemble that trained on
+        the last draw. The paper has 0.
     C, gamma : float or "auto", default="auto"
         The machines' cost, and their kernel exp(-gamma |a - b|²) on instances of root-mean-square
         norm 1. "auto" blends a few values by their loss on held-back bags.
@@ -173,11 +180,12 @@ class ISFCClassifier(InstanceSelector):
         n_subspaces: int = 30,
         subspace_share: float = 0.2,
         variance_kept: float = 0.95,
-        n_clusters: int = 20,
+        n_clusters: int = 40,
         m: float | str = "auto",
         max_iter: int = 2,
         temperature: float | str = "auto",
         n_background: int = 3,
+        n_redraws: int = 2,
         C: float | str = "auto",
         gamma: float | str = "auto",
         max_instances: int = 1200,
@@ -196,6 +204,7 @@ class ISFCClassifier(InstanceSelector):
         self.max_iter = max_iter
         self.temperature = temperature
         self.n_background = n_background
+        self.n_redraws = n_redraws
         self.C = C
         self.gamma = gamma
         self.max_instances = max_instances
@@ -213,7 +222,7 @@ class RSISClassifier(InstanceSelector):
     """Random subspace instance selection: k-means in evenly drawn subsets of the columns.
 
     Everything else, and every parameter, is as in `ISFCClassifier`. The published method also has
-    `decision="vote"` and `n_background=0`.
+    `decision="vote"`, `n_background=0` and `n_redraws=0`.
     """
 
     def __init__(
@@ -222,10 +231,11 @@ class RSISClassifier(InstanceSelector):
         *,
         n_subspaces: int = 30,
         subspace_share: float = 0.2,
-        n_clusters: int = 20,
+        n_clusters: int = 40,
         max_iter: int = 2,
         temperature: float | str = "auto",
         n_background: int = 3,
+        n_redraws: int = 2,
         C: float | str = "auto",
         gamma: float | str = "auto",
         max_instances: int = 1200,
@@ -242,6 +252,7 @@ class RSISClassifier(InstanceSelector):
         self.max_iter = max_iter
         self.temperature = temperature
         self.n_background = n_background
+        self.n_redraws = n_redraws
         self.C = C
         self.gamma = gamma
         self.max_instances = max_instances

@@ -1,11 +1,20 @@
 """ISFC's fit for one class: cluster, draw, train the members, and calibrate on held-back bags."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from dfuzzy.bags.calibration import Blend, Candidates, Folds, Odds, blend, fit_odds
-from dfuzzy.bags.draws import Softmax, draw_instances, gather_instances, score_spread
+from dfuzzy.bags.draws import (
+    SPREAD_ROWS,
+    ByClusters,
+    ByMargins,
+    Softmax,
+    draw_instances,
+    gather_instances,
+    score_spread,
+)
 from dfuzzy.bags.estimator import Fitted, Task
 from dfuzzy.bags.ground import Ground, TrainingBags, choose_bags, training_rows
 from dfuzzy.bags.grouped import Grouped, Lookup, group
@@ -15,8 +24,11 @@ from dfuzzy.bags.subspaces import Clustering, class_shares, cluster_subspaces
 from dfuzzy.blocks import Block, Call, Pass, Plan, Stage, Together
 from dfuzzy.clustering.space import Space
 from dfuzzy.tables.schema import Schema
+from dfuzzy.tables.survey import Survey
 
 _AUTO_TEMPERATURE = 0.5  # in standard deviations of the positive scores
+_REDRAW_MACHINE = (1.0,), (1.0,)  # gamma and C
+_REDRAW_TEMPERATURE = 0.3  # in standard deviations of the margins
 _MOST_DRAWS_PER_NEGATIVE_BAG = 8
 _BACKGROUND_CHOICE = 4  # members share this many times `n_background` even draws from a bag
 _BELOW_A_TIE = -1e-12  # a tied vote is negative
@@ -28,6 +40,7 @@ class Drawing(NamedTuple):
     n_estimators: int
     temperature: float | None
     n_background: int
+    n_redraws: int
     max_instances: int
 
 
@@ -91,12 +104,31 @@ def _prepare(
     if temperature is None:
         spread = yield from Call(score_spread, survey, space, subspaces, shares)
         temperature = _AUTO_TEMPERATURE * spread
+    softmax: Softmax = ByClusters(subspaces, shares, temperature)
+    for _ in range(drawing.n_redraws):
+        lessons = yield from _draw_lessons(survey, space, bags, softmax, drawing, False)
+        softmax = yield from _learn_to_draw(survey, space, lessons)
+    return (yield from _draw_lessons(survey, space, bags, softmax, drawing, vote))
+
+
+def _learn_to_draw(survey: Survey, space: Space, lessons: _Lessons) -> Plan[ByMargins]:
+    """A quick ensemble, of one smooth member for each fold, tells instances apart more sharply."""
+    folds = replace(lessons.folds, n_members=lessons.folds.n_folds)
+    members = lessons.held_back[: folds.n_members]
+    committee = yield from train_committee(lessons.points, members, *_REDRAW_MACHINE, survey.seed)
+    machines = committee.mixed(np.ones((1, 1)), folds.judges())
+    few = survey.sample.thinned(SPREAD_ROWS)
+    spread = max(machines.margins(space.points(few.codes))[:, -1].std(), 1e-6)
+    return ByMargins(Blend(machines), folds.of_bags, _REDRAW_TEMPERATURE * spread)
+
+
+def _draw_lessons(
+    survey: Survey, space: Space, bags: TrainingBags, softmax: Softmax, drawing: Drawing, vote: bool
+) -> Plan[_Lessons]:
     n_positive = bags.positive.sum()
     q = int(np.clip(round(n_positive / (len(bags) - n_positive)), 1, _MOST_DRAWS_PER_NEGATIVE_BAG))
     counts = drawing.n_estimators * q, _BACKGROUND_CHOICE * drawing.n_background
-    draws = yield from draw_instances(
-        survey, space, bags, Softmax(subspaces, shares, temperature), *counts
-    )
+    draws = yield from draw_instances(survey, space, bags, softmax, *counts)
     folds, members = Folds.deal(bags, drawing.n_estimators), range(drawing.n_estimators)
     seen = [folds.seen_by(member) for member in members]
     seen += [np.ones(len(bags), bool) for _ in members if vote]
