@@ -40,7 +40,7 @@ def test_labels_by_row_or_by_bag(y, ids):
 
 def test_a_plain_label_for_each_bag_is_taken_only_if_its_order_is_clear():
     assert labels_by_bag(X, [0, 1, 1], bags=[4, 4, 7, 9, 7]) == {4: 0, 7: 1, 9: 1}
-    with pytest.raises(InputError, match="order is unclear.*bag 'b'"):
+    with pytest.raises(InputError, match=r"order is unclear.*bag 'b'"):
         bag_rows(X, [0, 1, 1], bags=IDS)
 
 
