@@ -13,7 +13,7 @@ from dfuzzy.bags.calibration import Blend
 from dfuzzy.bags.ground import TrainingBags, hash_instances, training_rows
 from dfuzzy.bags.grouped import Grouped, Lookup, group
 from dfuzzy.bags.subspaces import Subspaces
-from dfuzzy.blocks import Block, Pass, Plan
+from dfuzzy.blocks import Block, Pass, Plan, check_fits_memory
 from dfuzzy.clustering.space import Space
 from dfuzzy.kernels import cells
 from dfuzzy.tables.schema import Schema
@@ -70,6 +70,11 @@ def gather_instances(
     survey: Survey, space: Space, bags: TrainingBags, hashes: np.ndarray
 ) -> Plan[np.ndarray]:
     """The points that have these sorted, distinct hashes."""
+    check_fits_memory(
+        24 * len(hashes) * len(space.shift),
+        f"Training on {len(hashes):,} drawn instances",
+        "Lower max_instances or n_estimators.",
+    )
     found = yield from Pass(_gather_instances, survey.schema, bags.places, Lookup.of(hashes))
     return space.points(found.firsts[0])
 

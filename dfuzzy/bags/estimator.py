@@ -56,7 +56,6 @@ class BagClassifier(Classifier):
     """
 
     takes_bags: ClassVar[bool] = True
-    as_rows = staticmethod(bag_rows)
 
     C: float | str
     gamma: float | str

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from dfuzzy.bags.ground import Ground, block_points
 from dfuzzy.bags.grouped import Lookup
-from dfuzzy.blocks import Block, Call, Map, Pass, Plan, Stage
+from dfuzzy.blocks import Block, Call, Map, Pass, Plan, Stage, check_fits_memory
 from dfuzzy.clustering.iteration import converge, iterate
 from dfuzzy.clustering.space import NO_WEIGHTS, Space
 from dfuzzy.clustering.start import choose_m
@@ -68,6 +68,10 @@ class Subspaces:
 
 def cluster_subspaces(survey: Survey, space: Space, settings: Clustering) -> Plan[Subspaces]:
     """Start each subspace's FCM on the sample; then all advance together in each pass."""
+    n_inputs = len(space.shift)
+    check_fits_memory(
+        32 * n_inputs**2, f"The covariance of {n_inputs:,} columns", "Use fewer columns."
+    )
     moments = yield from Stage(_moments, survey, space)
     axes = yield from Call(_find_axes, moments, settings.variance_kept)
     subspaces, projected, weight = _draw_subspaces(survey, space, *axes, settings)

@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
@@ -8,7 +11,7 @@ from scipy.special import softmax
 from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
-from dfuzzy import ISFCClassifier
+from dfuzzy import InputError, ISFCClassifier
 from dfuzzy.bags import bag_rows, ground, machines
 from dfuzzy.bags.draws import ByClusters, draw_instances
 from dfuzzy.bags.ground import choose_bags, choose_space, hash_instances, lay_ground
@@ -164,3 +167,16 @@ def test_the_number_of_passes_is_bounded(n_subspaces, n_estimators, n_classes):
         model.predict_bags(reads.array, bags=ids)
     assert n_passes <= model.max_iter + 2 * model.n_redraws + 8
     assert reads.count == n_passes + 1
+
+
+def test_members_may_see_fewer_bags_than_there_are_landmarks():
+    rng = np.random.default_rng(0)
+    bags, y = rng.normal(size=(3000, 1, 2)), np.arange(3000) % 2
+    bags[y == 1] += 4
+    assert new("simple-mi", max_instances=20).fit(bags, y).score(bags, y) > 0.95
+
+
+def test_a_table_too_wide_for_its_covariance_is_refused(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**27))
+    with pytest.raises(InputError, match="covariance of 2,100 columns"):
+        new(scale=False).fit(np.arange(4200.0).reshape(2, 1, -1), [0, 1])
