@@ -20,6 +20,8 @@ from dfuzzy.tsk.imbalanced.vocabulary import RAMP
 _SEARCH_ROWS = 12_000
 _ALWAYS_KEPT_ERROR = 0.03
 _FEW_ROWS = 600
+_PRUNING_ROWS = 24_000
+_LONGEST_STEP = 3.0  # in log-odds
 _SAME_RULE = 0.98  # the cosine above which two rules' firing strengths say the same
 
 
@@ -123,14 +125,20 @@ def _contrasts(
     """Each start's gradient and Hessian: for its seed row's class, its rival, or both."""
     if len(shares) == 1:
         own = np.zeros(len(seeds), np.intp)
-        return residuals[own], (weight * shares * (1 - shares))[own]
+        return residuals[own], _floored(weight * shares * (1 - shares), residuals)[own]
     own, rival = residuals[:, seeds].argmin(axis=0), residuals[:, seeds].argmax(axis=0)
     up, down = np.array([(1, 0), (0.7, 0.7), (0, 1)], np.float32)[
         rng.choice(3, len(seeds), p=(0.5, 0.3, 0.2))
     ].T[..., None]
     first, second = up * shares[own], down * shares[rival]
-    hessians = weight * np.maximum(up * first + down * second - (first - second) ** 2, 0)
-    return up * residuals[own] - down * residuals[rival], hessians
+    gradients = up * residuals[own] - down * residuals[rival]
+    hessians = weight * (up * first + down * second - (first - second) ** 2)
+    return gradients, _floored(hessians, gradients)
+
+
+def _floored(hessians: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """A confident mistake has next to no curvature, and would promise a boundless gain."""
+    return np.maximum(hessians, np.abs(gradients) / _LONGEST_STEP)
 
 
 def _admit(
@@ -148,9 +156,9 @@ def _admit(
     ridges = np.append(draft.ridges(style), np.full(len(proposed.columns), style.ridge))
     coefficients = np.zeros((len(features), n_outputs))
     coefficients[:n_old] = draft.coefficients
-    gradient = features @ (lesson.weight * (shares - lesson.targets)).T
-    gradient = (gradient + ridges[:, None] * coefficients).T
-    grams = class_grams(features, lesson.weight * shares * (1 - shares))
+    residuals = lesson.weight * (shares - lesson.targets)
+    gradient = (features @ residuals.T + ridges[:, None] * coefficients).T
+    grams = class_grams(features, _floored(lesson.weight * shares * (1 - shares), residuals))
     hessians = grams + np.diag(ridges + 1e-5 * np.einsum("mpp->p", grams))
     prices = style.price * (proposed.columns != EMPTY).sum(axis=1)
     overlap = grams.sum(axis=0)[len(lesson.inputs) :, len(lesson.inputs) :]
@@ -205,3 +213,38 @@ def _forward_selection(
         slope = slope - factors * slope[:, best, None]
         curvature = curvature - factors[:, :, None] * curvature[:, None, best]
     return np.array(chosen, np.intp)
+
+
+def pruned(lesson: Lesson, draft: Draft, style: Style, n_rules: int, seed: int) -> Draft:
+    """Keep the `n_rules` rules that the others could least make up for, and tune them.
+
+    A rule's worth is the loss of leaving it out, times the share of it that no other feature
+    explains. The Hessian alone would overlook a rule that makes its rows certain.
+    """
+    if len(draft) <= n_rules:
+        return draft
+    rows = np.arange(min(len(lesson.weight), _PRUNING_ROWS))
+    few = lesson.take(rows, lesson.weight[rows] * (len(lesson.weight) / len(rows)))
+    features, coefficients = draft.features(few), draft.coefficients.astype(np.float64)
+    scores, n_inputs = draft.coefficients.T @ features, len(lesson.inputs)
+    shares, before = class_shares(scores), log_losses(scores, few.targets)
+    costs = np.zeros(len(features))
+    for p in range(n_inputs, len(features)):
+        fired = np.flatnonzero(features[p] > 0.01)
+        rest = scores[:, fired] - draft.coefficients[p, :, None] * features[p, fired]
+        costs[p] = few.weight[fired] @ (log_losses(rest, few.targets[:, fired]) - before[fired])
+    hessians = class_grams(features, few.weight * (shares * (1 - shares) + 1e-3))
+    hessians += np.diag(draft.ridges(style) + 1e-5 * np.einsum("mpp->p", hessians))
+    alone = (coefficients.T**2 * np.einsum("mpp->mp", hessians)).sum(axis=0)
+    scale, inverses = costs / np.maximum(alone, 1e-12), np.linalg.inv(hessians)
+    kept = np.ones(len(features), bool)
+    for _ in range(len(draft) - n_rules):
+        pivots = np.maximum(np.einsum("mpp->mp", inverses), 1e-12)
+        worth = np.where(kept, scale * (coefficients.T**2 / pivots).sum(axis=0), np.inf)
+        worst = n_inputs + int(worth[n_inputs:].argmin())
+        factors = inverses[:, worst] / pivots[:, worst, None]
+        coefficients = coefficients - factors.T * coefficients[worst]
+        inverses = inverses - factors[:, :, None] * inverses[:, None, worst]
+        kept[worst] = False
+    conditions = draft.conditions.select(kept[n_inputs:])
+    return tuned(lesson, Draft(conditions, coefficients[kept].astype("f4"), draft.n_layers), style)
