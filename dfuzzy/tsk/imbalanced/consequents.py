@@ -15,14 +15,15 @@ from dfuzzy.blocks import Block, Call, Pass, Plan, reuse
 from dfuzzy.tables.encoder import Encoder
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey, block_classes, block_codes
+from dfuzzy.tsk.imbalanced.committee import Rehearsal
 from dfuzzy.tsk.imbalanced.components import Components
-from dfuzzy.tsk.imbalanced.drafts import class_shares, log_losses, one_hot, ridges_for
+from dfuzzy.tsk.imbalanced.drafts import all_classes, class_shares, log_losses, one_hot, ridges_for
 from dfuzzy.tsk.imbalanced.layer import class_grams
 from dfuzzy.tsk.imbalanced.model import CorrectedLinear, Premises
 
 MOST_PASSES = 9
-_SAMPLE_STEPS = 60
-_STEPS_PER_HESSIAN = 6
+_HESSIANS = 6
+_STEPS_PER_HESSIAN = 10
 _LARGEST_MOVE = 4.0  # of any coefficient in one step
 
 Slope = tuple[float, np.ndarray]
@@ -37,13 +38,8 @@ class Outline:
     premises: Premises
     start: np.ndarray
     n_layers: int
-    linear_penalty: float
-    C: float
-
-    @property
-    def ridges(self) -> np.ndarray:
-        ridges = ridges_for(len(self.start), len(self.premises), self.linear_penalty, 1 / self.C)
-        return ridges[:, None]
+    ridges: tuple[float, float]  # of the linear stage and of the rules
+    rehearsal: Rehearsal | None
 
     def split(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The intercept, the weights on the encoder's inputs, and the effects."""
@@ -52,40 +48,51 @@ class Outline:
         return coefficients[0], weights, coefficients[n_linear:]
 
 
-class _OnSample(NamedTuple):
-    coefficients: np.ndarray
-    inverses: np.ndarray
+class _Problem(NamedTuple):
+    """The rows at hand, as features of shape (n_features, n_rows); and the rules' coverage."""
+
+    features: np.ndarray
+    targets: np.ndarray
+    weight: np.ndarray
     coverage: np.ndarray
 
 
+def as_offsets(factors: np.ndarray) -> np.ndarray:
+    """What multiplying the classes' weights by these factors adds to the outputs."""
+    logs = np.log(factors)
+    return logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
+
+
 def fit_consequents(
-    survey: Survey, outline: Outline, class_factors: np.ndarray
+    survey: Survey, outline: Outline, class_factors: np.ndarray, C: float | None
 ) -> Plan[CorrectedLinear]:
-    """Rules keep their order, and are numbered in it."""
-    census = survey.census
-    n_observations = survey.total_weight if census.weights_are_counts else survey.n_rows
-    factors = class_factors * (n_observations / (class_factors @ census.class_weights))
-    coefficients, inverses, coverage = yield from Call(_fit_sample, survey, outline, factors)
+    """Rules keep their order, and are numbered in it. Without C, the outline's penalties hold."""
+    factors = class_factors / (class_factors @ survey.census.class_weights / survey.total_weight)
+    if not survey.census.weights_are_counts:
+        factors = factors * (survey.n_rows / survey.total_weight)
+    penalties = (1 / C, 1 / C) if C else outline.ridges
+    ridges = ridges_for(len(outline.start), len(outline.premises), *penalties)[:, None]
+    point, inverses, coverage = yield from Call(_fit_sample, survey, outline, factors, ridges)
     if not survey.sample.complete:
-        descent = _descend(coefficients, inverses, MOST_PASSES, 0.02 * coefficients.size)
-        point = next(descent)
-        while True:
-            loss, intercept, weights, effects = yield from Pass(
-                _sum_gradients,
-                survey.schema,
-                survey.classes,
-                factors,
-                outline.components.encoder,
-                outline.premises,
-                outline.split(point),
-            )
-            gradient = np.vstack([intercept, outline.components.basis.T @ weights, effects])
-            try:
-                point = descent.send(_penalised(loss, gradient, point, outline.ridges))
-            except StopIteration as end:
-                coefficients = end.value[0]
-                break
-    return _assemble(outline, coefficients, coverage)
+        descent = _descend(point, inverses, MOST_PASSES, 0.02 * point.size)
+        point = yield from _follow_on_rows(descent, survey, outline, factors, ridges)
+    return _assemble(outline, point, coverage)
+
+
+def _follow_on_rows(
+    descent: Descent, survey: Survey, outline: Outline, factors: np.ndarray, ridges: np.ndarray
+) -> Plan[np.ndarray]:
+    components, point = outline.components, next(descent)
+    fixed = (survey.schema, survey.classes, factors, components.encoder, outline.premises)
+    while True:
+        loss, intercept, weights, effects = yield from Pass(
+            _sum_gradients, *fixed, outline.split(point)
+        )
+        gradient = np.vstack([intercept, components.basis.T @ weights, effects])
+        try:
+            point = descent.send(_penalised(loss, gradient, point, ridges))
+        except StopIteration as end:
+            return end.value[0]
 
 
 def _assemble(outline: Outline, coefficients: np.ndarray, coverage: np.ndarray) -> CorrectedLinear:
@@ -102,8 +109,6 @@ def _assemble(outline: Outline, coefficients: np.ndarray, coverage: np.ndarray) 
         coverage,
         np.ptp(effects, axis=1) * np.minimum(coverage, 1 - coverage),
         outline.n_layers,
-        outline.linear_penalty,
-        outline.C,
     )
 
 
@@ -125,29 +130,42 @@ def _sum_gradients(
     return loss, residuals.sum(axis=1), (residuals @ inputs).T, (residuals @ firing).T
 
 
-def _fit_sample(survey: Survey, outline: Outline, factors: np.ndarray) -> _OnSample:
-    sample, ridges = survey.sample, outline.ridges
-    firing = outline.premises.firing(sample.codes).T
-    features = np.concatenate([outline.components.of(sample.codes), firing])
-    targets, weight = one_hot(sample.y, len(factors)), sample.weight * factors[sample.y]
+def _pose(survey: Survey, outline: Outline, factors: np.ndarray) -> _Problem:
+    sample = survey.sample
+    codes, targets, weight = sample.codes, one_hot(sample.y, len(factors)), sample.weight
+    if outline.rehearsal:
+        codes, targets, weight = outline.rehearsal
+        weight = weight * (sample.weight.sum() / weight.sum())
+    firing = outline.premises.firing(codes).T
+    features = np.concatenate([outline.components.of(codes), firing])
+    weighted = factors[:, None] * all_classes(targets)
+    totals = weighted.sum(axis=0)
+    coverage = firing[:, : len(sample)] @ sample.weight / sample.weight.sum()
+    return _Problem(features, weighted[-len(targets) :] / totals, weight * totals, coverage)
+
+
+def _fit_sample(
+    survey: Survey, outline: Outline, factors: np.ndarray, ridges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The coefficients, the inverse of each output's Hessian, and the rules' coverage."""
+    features, targets, weight, coverage = _pose(survey, outline, factors)
 
     def slope_at(point: np.ndarray) -> Slope:
         scores = point.T @ features
         gradient = (weight * (class_shares(scores) - targets)) @ features.T
         return _penalised(weight @ log_losses(scores, targets), gradient.T, point, ridges)
 
-    point, tolerance = outline.start, 1e-4 if sample.complete else 0.1
-    for _ in range(_SAMPLE_STEPS // _STEPS_PER_HESSIAN):
+    point, tolerance = outline.start.copy(), 1e-4 if survey.sample.complete else 0.1
+    point[0] += as_offsets(factors)
+    for _ in range(_HESSIANS):
         shares = class_shares(point.T @ features)
         grams = class_grams(features, weight * shares * (1 - shares))
-        inverses = np.linalg.inv(grams + np.diag(ridges[:, 0]))
-        descent = _descend(
-            point, inverses, _STEPS_PER_HESSIAN + len(shares), tolerance * point.size
-        )
+        inverses = np.linalg.inv(grams + np.diag(ridges[:, 0] + 1e-10 * np.einsum("mpp->p", grams)))
+        descent = _descend(point, inverses, _STEPS_PER_HESSIAN, tolerance * point.size)
         point, is_done = _follow(descent, slope_at)
         if is_done:
             break
-    return _OnSample(point, inverses, firing @ sample.weight / sample.weight.sum())
+    return point, inverses, coverage
 
 
 def _penalised(loss: float, gradient: np.ndarray, point: np.ndarray, ridges: np.ndarray) -> Slope:

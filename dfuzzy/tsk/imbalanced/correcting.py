@@ -11,8 +11,10 @@ from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey
 from dfuzzy.tables.table import Table
 from dfuzzy.tsk.imbalanced.components import rotate
-from dfuzzy.tsk.imbalanced.consequents import Outline, fit_consequents
-from dfuzzy.tsk.imbalanced.model import CorrectedLinear
+from dfuzzy.tsk.imbalanced.consequents import as_offsets, fit_consequents
+from dfuzzy.tsk.imbalanced.lessons import Material
+from dfuzzy.tsk.imbalanced.model import Clause, CorrectedLinear
+from dfuzzy.tsk.imbalanced.training import plan_course
 
 _UNLISTED = "\0"  # stands for the categories that a survey does not list
 
@@ -46,13 +48,18 @@ def in_terms_of(survey: Survey, schema: Schema, classes: np.ndarray) -> Survey:
 
 
 def refit(
-    model: CorrectedLinear, survey: Survey, class_factors: np.ndarray
+    model: CorrectedLinear,
+    survey: Survey,
+    class_factors: np.ndarray | None,
+    terms: tuple[Clause, ...],
+    C: float | None,
 ) -> Plan[CorrectedLinear]:
-    """New weights and effects for the same inputs and IF-parts, under the same penalties."""
+    """New weights and effects for the same inputs and IF-parts, fitted as `train` fits them."""
     components = yield from Call(rotate, model.encoder, survey.sample)
+    course = yield from Call(plan_course, Material(survey, components, terms), model.n_rules > 0)
     start = np.vstack([model.intercept, components.basis.T @ model.weights, model.effects])
     start = start[:, 1:] - start[:, :1] if start.shape[1] == 2 else start
-    outline = Outline(
-        components, model.premises, start, model.n_layers, model.linear_penalty, model.C
-    )
-    return replace((yield from fit_consequents(survey, outline, class_factors)), ids=model.ids)
+    factors = course.class_factors if class_factors is None else class_factors
+    start[0] -= as_offsets(factors)
+    outline = course.outline(start, model.premises, model.n_layers)
+    return replace((yield from fit_consequents(survey, outline, factors, C)), ids=model.ids)

@@ -30,7 +30,9 @@ class Style:
     trust: tuple[float, ...]
     column_share: float = 1.0
     length: int = MOST_CONDITIONS
-    starts: int = 4
+    starts: int = 3
+    upkeep: float = 0.0
+    search_rows: int = 1500
     epochs: float = 20
     least_steps: int = 60
     most_steps: int = 1500
@@ -66,6 +68,11 @@ class Lesson:
             weight=weight.astype(np.float32),
             tile=0,
         )
+
+    def read_by(self, vocabulary: Vocabulary, codes: np.ndarray) -> "Lesson":
+        """The same rows, whose codes these are, in another vocabulary."""
+        bins, values = vocabulary.read(codes)
+        return replace(self, vocabulary=vocabulary, bins=bins, values=values)
 
     def reweighted(self, weight: np.ndarray) -> "Lesson":
         """The rows to which this gives weight, in tiles."""
@@ -217,3 +224,8 @@ def log_losses(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def one_hot(y: np.ndarray, n_classes: int) -> np.ndarray:
     """Class positions as targets of shape (n_outputs, n_rows)."""
     return (y == np.arange(int(n_classes == 2), n_classes)[:, None]).astype(np.float32)
+
+
+def all_classes(shares: np.ndarray) -> np.ndarray:
+    """The outputs' probabilities, with the first class's too where there are two."""
+    return np.vstack([1 - shares, shares]) if len(shares) == 1 else shares

@@ -5,6 +5,8 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from dfuzzy.base import Classifier, Number, Whole
 from dfuzzy.blocks import Plan, Rows, run
 from dfuzzy.errors import InputError
@@ -36,7 +38,7 @@ class IDTSKClassifier(Classifier):
     max_rules : int or "auto", default="auto"
         The most rules in all layers together.
     C : float or "auto", default="auto"
-        Larger values penalise the rules' effects less.
+        Larger values penalise the linear stage and the rules' effects less.
     terms : dict, optional
         Your own terms, which rules then use for those columns:
         `{"fever": {"high": (38.5, None)}, "town": {"coastal": ["Cork", "Doha"]}}`. A range is
@@ -46,8 +48,10 @@ class IDTSKClassifier(Classifier):
     n_rules, l1, l2, width : number or "auto", default="auto"
         For "published" only: the rules in each layer, the linear stage's two penalties, and the
         scale of the Gaussians' variances.
-    class_weight : dict, "balanced" or None
-        Probabilities then refer to the weighted classes.
+    class_weight : "auto", None, "balanced" or dict, default="auto"
+        "auto" favours the rare classes of a small table, but only so far that each class's mean
+        probability stays within two standard errors of its share. With "balanced" or a dict,
+        probabilities refer to the weighted classes.
     random_state : int, RandomState or None
 
     Attributes
@@ -67,6 +71,7 @@ class IDTSKClassifier(Classifier):
         "n_layers": (Whole(0), "auto"),
         "max_rules": (Whole(0), "auto"),
         "C": (Number(0, above=True), "auto"),
+        "class_weight": ("auto", None, "balanced", dict),
         "terms": (dict, None),
         "algorithm": ("corrective", "published"),
         "n_rules": (Whole(1), "auto"),
@@ -90,7 +95,7 @@ class IDTSKClassifier(Classifier):
         l1: float | str = "auto",
         l2: float | str = "auto",
         width: float | str = "auto",
-        class_weight: dict[Any, float] | str | None = None,
+        class_weight: dict[Any, float] | str | None = "auto",
         random_state: Any = None,
     ) -> None:
         self.n_layers = n_layers
@@ -119,11 +124,14 @@ class IDTSKClassifier(Classifier):
             )
 
     def _learn(self, survey: Survey) -> Plan[CorrectedLinear | PublishedModel]:
-        factors, shared = self._class_factors(survey), self._given("n_layers", "max_rules", "C")
+        factors, shared = self._factors(survey), self._given("n_layers", "max_rules", "C")
         if self.algorithm == "published":
             own_factors = factors if isinstance(self.class_weight, dict) else None
             return train_published(survey, own_factors, **shared, **self._given(*_PUBLISHED_ONLY))
         return train(survey, factors, read_terms(self.terms, survey.schema), **shared)
+
+    def _factors(self, survey: Survey) -> np.ndarray | None:
+        return None if self.class_weight == "auto" else self._class_factors(survey)
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {n: None if getattr(self, n) == "auto" else getattr(self, n) for n in names}
@@ -146,7 +154,8 @@ class IDTSKClassifier(Classifier):
         survey = yield from survey_rows("classes", self._sample_rows, self.training_.seed)
         survey = in_terms_of(survey, self.schema_, self.classes_)
         corrected = copy(self)
-        corrected.model_ = yield from refit(model, survey, self._class_factors(survey))
+        factors, terms = self._factors(survey), read_terms(self.terms, self.schema_)
+        corrected.model_ = yield from refit(model, survey, factors, terms, **self._given("C"))
         corrected.training_ = replace(
             self.training_,
             n_rows=survey.n_rows,

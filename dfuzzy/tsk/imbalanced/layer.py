@@ -17,10 +17,8 @@ from dfuzzy.tsk.imbalanced.drafts import (
 )
 from dfuzzy.tsk.imbalanced.vocabulary import RAMP
 
-_SEARCH_ROWS = 12_000
 _ALWAYS_KEPT_ERROR = 0.03
 _FEW_ROWS = 600
-_PRUNING_ROWS = 24_000
 _LONGEST_STEP = 3.0  # in log-odds
 _SAME_RULE = 0.98  # the cosine above which two rules' firing strengths say the same
 
@@ -28,7 +26,7 @@ _SAME_RULE = 0.98  # the cosine above which two rules' firing strengths say the 
 def add_layer(lesson: Lesson, draft: Draft, style: Style, n_rules: int, seed: int) -> Draft:
     """Add up to `n_rules` rules. If none is worth its price, the draft keeps its length."""
     rng = np.random.default_rng([seed, draft.n_layers])
-    hard, scores = _hard_rows(lesson, draft.scores(lesson), rng)
+    hard, scores = _hard_rows(lesson, draft.scores(lesson), style.search_rows, rng)
     shares = class_shares(scores)
     proposed = _propose(hard, shares, draft.conditions, style, style.starts * (n_rules + 1), rng)
     grown = _admit(hard, scores, draft, proposed, style, n_rules)
@@ -36,7 +34,7 @@ def add_layer(lesson: Lesson, draft: Draft, style: Style, n_rules: int, seed: in
 
 
 def _hard_rows(
-    lesson: Lesson, scores: np.ndarray, rng: np.random.Generator
+    lesson: Lesson, scores: np.ndarray, most: int, rng: np.random.Generator
 ) -> tuple[Lesson, np.ndarray]:
     """Rows drawn by the size of their gradient, and reweighted so that sums stay unbiased."""
     if len(lesson.weight) <= _FEW_ROWS:
@@ -45,7 +43,7 @@ def _hard_rows(
     errors = np.maximum(np.abs(shares - lesson.targets), shares * (1 - shares)).max(axis=0)
     need = lesson.weight * (errors / _ALWAYS_KEPT_ERROR + 0.01)
     for _ in range(4):
-        need *= min(_SEARCH_ROWS / np.minimum(need, 1).sum(), 1)
+        need *= min(most / np.minimum(need, 1).sum(), 1)
     rows = np.flatnonzero(rng.random(len(need)) < need)
     if not len(rows):
         return lesson, scores
@@ -67,7 +65,7 @@ def _propose(
     starts = _starts(lesson, known, seeds, style.length, rng)
     columns, tables = starts.columns, vocabulary.tables(*starts)
     picks = np.full(columns.shape, OWN_TABLE)
-    n_searched = min(max(round(style.column_share * len(vocabulary)), 6), len(vocabulary))
+    n_searched = min(max(round(style.column_share * len(vocabulary)), 6), len(vocabulary), 64)
     searched = rng.random((n_starts, len(vocabulary))).argsort()[:, :n_searched]
     grow_rules(
         columns,
@@ -213,38 +211,3 @@ def _forward_selection(
         slope = slope - factors * slope[:, best, None]
         curvature = curvature - factors[:, :, None] * curvature[:, None, best]
     return np.array(chosen, np.intp)
-
-
-def pruned(lesson: Lesson, draft: Draft, style: Style, n_rules: int, seed: int) -> Draft:
-    """Keep the `n_rules` rules that the others could least make up for, and tune them.
-
-    A rule's worth is the loss of leaving it out, times the share of it that no other feature
-    explains. The Hessian alone would overlook a rule that makes its rows certain.
-    """
-    if len(draft) <= n_rules:
-        return draft
-    rows = np.arange(min(len(lesson.weight), _PRUNING_ROWS))
-    few = lesson.take(rows, lesson.weight[rows] * (len(lesson.weight) / len(rows)))
-    features, coefficients = draft.features(few), draft.coefficients.astype(np.float64)
-    scores, n_inputs = draft.coefficients.T @ features, len(lesson.inputs)
-    shares, before = class_shares(scores), log_losses(scores, few.targets)
-    costs = np.zeros(len(features))
-    for p in range(n_inputs, len(features)):
-        fired = np.flatnonzero(features[p] > 0.01)
-        rest = scores[:, fired] - draft.coefficients[p, :, None] * features[p, fired]
-        costs[p] = few.weight[fired] @ (log_losses(rest, few.targets[:, fired]) - before[fired])
-    hessians = class_grams(features, few.weight * (shares * (1 - shares) + 1e-3))
-    hessians += np.diag(draft.ridges(style) + 1e-5 * np.einsum("mpp->p", hessians))
-    alone = (coefficients.T**2 * np.einsum("mpp->mp", hessians)).sum(axis=0)
-    scale, inverses = costs / np.maximum(alone, 1e-12), np.linalg.inv(hessians)
-    kept = np.ones(len(features), bool)
-    for _ in range(len(draft) - n_rules):
-        pivots = np.maximum(np.einsum("mpp->mp", inverses), 1e-12)
-        worth = np.where(kept, scale * (coefficients.T**2 / pivots).sum(axis=0), np.inf)
-        worst = n_inputs + int(worth[n_inputs:].argmin())
-        factors = inverses[:, worst] / pivots[:, worst, None]
-        coefficients = coefficients - factors.T * coefficients[worst]
-        inverses = inverses - factors[:, :, None] * inverses[:, None, worst]
-        kept[worst] = False
-    conditions = draft.conditions.select(kept[n_inputs:])
-    return tuned(lesson, Draft(conditions, coefficients[kept].astype("f4"), draft.n_layers), style)

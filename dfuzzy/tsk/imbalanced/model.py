@@ -78,8 +78,7 @@ class Premises:
 class CorrectedLinear:
     """Scores are intercept + inputs @ weights + firing @ effects, with a column for each class.
 
-    `ids`, `coverage` and `importance` have an entry for each rule. `linear_penalty` and `C` are
-    the settings that the weights and the effects were fitted with.
+    `ids`, `coverage` and `importance` have an entry for each rule.
     """
 
     encoder: Encoder
@@ -91,8 +90,6 @@ class CorrectedLinear:
     coverage: np.ndarray
     importance: np.ndarray
     n_layers: int
-    linear_penalty: float
-    C: float
 
     def __post_init__(self) -> None:
         n_classes, n_rules = len(self.intercept), len(self.premises)

@@ -16,8 +16,10 @@ _ROUND_REACHES = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10])
 _ROWS_FOR_ANOTHER_DIGIT = 3000
 
 
-def rounded(conditions: Conditions, vocabulary: Vocabulary, sample: Sample) -> Premises:
-    """Clauses that hold for every row are left out, and so are rules that then have none."""
+def rounded(
+    conditions: Conditions, vocabulary: Vocabulary, sample: Sample
+) -> tuple[Premises, list[int]]:
+    """The rules, and which drafts they are. Clauses that hold for every row are left out."""
     fineness = 2 if sample.count.sum() < _ROWS_FOR_ANOTHER_DIGIT else 5
     sources = {vocabulary.wordings[j].source for j in conditions.columns.flat if j != EMPTY}
     cells = {source: np.ascontiguousarray(sample.codes[:, source]) for source in sources}
@@ -35,7 +37,8 @@ def rounded(conditions: Conditions, vocabulary: Vocabulary, sample: Sample) -> P
                 clause = _categories(wording, shape[: len(wording.grades)] > 0.5)
             clauses += [clause] if clause else []
         rules.append(tuple(sorted(clauses, key=lambda clause: clause.column)))
-    return Premises(tuple(dict.fromkeys(filter(None, rules))))
+    kept = [k for k, rule in enumerate(rules) if rule and rule not in rules[:k]]
+    return Premises(tuple(rules[k] for k in kept)), kept
 
 
 def _categories(wording: Wording, members: np.ndarray) -> Clause:

@@ -1,58 +1,183 @@
-"""Training ID-TSK-FC: layers of rules on the sample, then the THEN-parts on all rows."""
+"""Training ID-TSK-FC: layers of rules on the sample, then the THEN-parts on all rows.
 
-from dataclasses import replace
+Each layer is a request of its own and the penalty comes last, so fits that differ in `n_layers`,
+`max_rules`, `C` or `class_weight` share everything before the point where they part.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
 
 import numpy as np
 
 from dfuzzy.blocks import Call, Plan
 from dfuzzy.tables.survey import Survey
+from dfuzzy.tsk.imbalanced.committee import Rehearsal, rehearse
 from dfuzzy.tsk.imbalanced.components import find_components
-from dfuzzy.tsk.imbalanced.consequents import Outline, fit_consequents
-from dfuzzy.tsk.imbalanced.drafts import Style, blank_draft, log_losses, make_lesson, one_hot, tuned
+from dfuzzy.tsk.imbalanced.consequents import Outline, as_offsets, fit_consequents
+from dfuzzy.tsk.imbalanced.drafts import Draft, Lesson, Style, blank_draft, tuned
 from dfuzzy.tsk.imbalanced.layer import add_layer
-from dfuzzy.tsk.imbalanced.model import Clause, CorrectedLinear
+from dfuzzy.tsk.imbalanced.lessons import (
+    Material,
+    held_shares,
+    squared_error,
+    with_best_linear_ridge,
+)
+from dfuzzy.tsk.imbalanced.model import Clause, CorrectedLinear, Premises
+from dfuzzy.tsk.imbalanced.pruning import pruned
 from dfuzzy.tsk.imbalanced.rounding import rounded
-from dfuzzy.tsk.imbalanced.vocabulary import build_vocabulary
 
-_LAYER_SIZES = (2, 2, 3, 4, 5, 6, 8, 10, 12, 14, 14)
+MOST_AUTO_RULES = 80
+COMMITTEE_ROWS = 5000
+_TOTALS = (3, 7, 12, 18, 26, 36, 48, 63, 80)  # rules after each layer; later ones add 20
+_SPARE_SHARE = 0.35  # a layer grows this many more rules than it may keep, and prunes
+_HELD_BACK = 7  # one observation in so many
+_PATIENCE = 2
+_RIDGE_BESIDE_RULES = 10.0  # a freer linear stage imitates thresholds, and hides them
+_TRAINING_SAY = 0.2
+
+_GENTLE = (0.4, 0.65, 1, 0.5, 1)
+_FROM_ROWS = Style(
+    1.0,
+    0.05,
+    1.5,
+    0.5,
+    _GENTLE,
+    upkeep=3.0,
+    search_rows=12_000,
+    epochs=50,
+    rate=0.12,
+    ramp_rate=0.04,
+)
+_FROM_VOTES = Style(
+    0.1,
+    0.01,
+    0.02,
+    0.005,
+    (0.6, 0.8, 1, 0.7, 1),
+    upkeep=0.05,
+    search_rows=1000,
+    epochs=8,
+    least_steps=100,
+)
+# The share of the error of guessing that a rule must remove, on held-back rows and on votes.
+_PRICE_ON_ROWS, _PRICE_ON_VOTES = 4e-4, 2.5e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Rules are learnt from `lesson`, counted on `exam`, and get a last tuning on `whole`.
+
+    `price` is the error that a rule must save. With a `rehearsal`, that stands in for the rows.
+    """
+
+    material: Material
+    style: Style
+    lesson: Lesson
+    exam: Lesson
+    whole: Lesson
+    price: float
+    class_factors: np.ndarray
+    rehearsal: Rehearsal | None = None
+
+    def cost(self, draft: Draft) -> float:
+        """The error and the price of the rules. Training rows steady a small exam's verdict."""
+        error = squared_error(draft, self.exam)
+        if self.rehearsal is None:
+            scale = self.exam.weight.sum() / self.lesson.weight.sum()
+            error += _TRAINING_SAY * (scale * squared_error(draft, self.lesson) - error)
+        return error + self.price * len(draft)
+
+    def outline(self, start: np.ndarray, premises: Premises, n_layers: int) -> Outline:
+        style, components = self.style, self.material.components
+        ridges = (style.linear_ridge, style.ridge)
+        return Outline(components, premises, start, n_layers, ridges, self.rehearsal)
 
 
 def train(
     survey: Survey,
-    class_factors: np.ndarray,
+    class_factors: np.ndarray | None,
     terms: tuple[Clause, ...],
     n_layers: int | None,
     max_rules: int | None,
     C: float | None,
 ) -> Plan[CorrectedLinear]:
     """Settings that are None are chosen from the data."""
-    outline = yield from Call(_outline, survey, terms, n_layers, max_rules)
-    model = yield from fit_consequents(survey, replace(outline, C=C or outline.C), class_factors)
+    components = yield from Call(find_components, survey.schema, survey.sample)
+    most = MOST_AUTO_RULES if max_rules is None else int(max_rules)
+    has_rules = most > 0 and n_layers != 0
+    course = yield from Call(plan_course, Material(survey, components, terms), has_rules)
+    draft, cost = yield from Call(_first_draft, course)
+    best, least = draft, cost
+    for total in islice(chain(_TOTALS, count(_TOTALS[-1] + 20, 20)), n_layers if most else 0):
+        draft, cost = yield from Call(_next_draft, course, draft, min(total, most))
+        if n_layers or cost < least:
+            best, least = draft, cost
+        patience = 1 if course.rehearsal else _PATIENCE
+        if not n_layers and (total >= most or draft.n_layers - best.n_layers >= patience):
+            break
+    outline = yield from Call(_finish, course, best)
+    factors = course.class_factors if class_factors is None else class_factors
+    model = yield from fit_consequents(survey, outline, factors, C)
     return replace(model.select(np.argsort(-model.importance, kind="stable")), ids=model.ids)
 
 
-def _outline(
-    survey: Survey, terms: tuple[Clause, ...], n_layers: int | None, max_rules: int | None
-) -> Outline:
-    sample, schema = survey.sample, survey.schema
-    weight = sample.weight * (sample.count.sum() / sample.weight.sum())
-    vocabulary = build_vocabulary(schema, sample.codes, weight, np.arange(len(schema)), terms)
-    components = find_components(schema, sample)
-    whole = make_lesson(
-        vocabulary, components, sample.codes, one_hot(sample.y, len(survey.classes))
+def plan_course(material: Material, has_rules: bool) -> Course:
+    """A small table is learnt from a committee's votes, and a large one from its own rows."""
+    sample, weight = material.survey.sample, material.weight
+    is_small = sample.complete and len(sample) <= COMMITTEE_ROWS
+    if is_small and has_rules:
+        rehearsal, votes, factors = rehearse(material, material.whole(weight))
+        order = np.random.default_rng(material.survey.seed).permutation(len(votes.weight))
+        lesson = votes.take(order, rehearsal.weight[order])
+        lesson, made_up = lesson.reweighted(lesson.weight), np.arange(len(sample), len(order))
+        exam = votes.take(made_up, rehearsal.weight[made_up])
+        price = _PRICE_ON_VOTES * _error_of_guessing(exam)
+        return Course(material, _FROM_VOTES, lesson, exam, lesson, price, factors, rehearsal)
+    shares = held_shares(sample, _HELD_BACK)
+    whole = material.whole(weight * (1 - shares[0]))
+    folds = [material.fold(whole, share) for share in shares[: _HELD_BACK if is_small else 1]]
+    lesson, exam, _ = folds[0]
+    style, price = (
+        with_best_linear_ridge(_FROM_ROWS, folds, _RIDGE_BESIDE_RULES * has_rules),
+        _PRICE_ON_ROWS * _error_of_guessing(exam),
     )
-    style = Style(3.0, 0.5, 1.0, 1.0, (0.8, 0.9, 1, 0.8, 1))
-    if len(sample) > 3000:
-        style = Style(1.0, 0.05, 0.1, 1.0, (0.9, 1, 1, 0.9, 1))
-    held = np.arange(len(sample)) % 5 == 4
-    lesson = whole.reweighted(weight * ~held)
-    drafts = [tuned(lesson, blank_draft(lesson), style, 2)]
-    for size in _LAYER_SIZES[:n_layers]:
-        size = size if max_rules is None else min(size, max_rules - len(drafts[-1]))
-        drafts.append(add_layer(lesson, drafts[-1], style, size, survey.seed))
-    losses = [(weight * held) @ log_losses(d.scores(whole), whole.targets) for d in drafts]
-    draft = drafts[int(np.argmin(losses)) if n_layers is None else -1]
-    draft = tuned(whole.reweighted(weight), draft, style)
-    premises = rounded(draft.conditions, vocabulary, sample)
-    start = np.zeros((len(components.spreads) + len(premises), len(whole.targets)))
-    return Outline(components, premises, start, draft.n_layers, style.linear_ridge, 1 / style.ridge)
+    return Course(
+        material,
+        style,
+        lesson,
+        exam,
+        whole.reweighted(weight),
+        price,
+        np.ones(len(material.survey.classes)),
+    )
+
+
+def _error_of_guessing(lesson: Lesson) -> float:
+    shares = lesson.targets @ lesson.weight / max(lesson.weight.sum(), 1e-30)
+    return float(lesson.weight.sum() * (shares @ (1 - shares))) * (2 if len(shares) == 1 else 1)
+
+
+def _first_draft(course: Course) -> tuple[Draft, float]:
+    draft = tuned(course.lesson, blank_draft(course.lesson), course.style, 0.5)
+    return draft, course.cost(draft)
+
+
+def _next_draft(course: Course, draft: Draft, total: int) -> tuple[Draft, float]:
+    """One more layer, and its error with the price of its rules."""
+    lesson, style, seed = course.lesson, course.style, course.material.survey.seed
+    draft = add_layer(lesson, draft, style, total - len(draft) + round(_SPARE_SHARE * total), seed)
+    draft = pruned(lesson, draft, style, total)
+    return draft, course.cost(draft)
+
+
+def _finish(course: Course, draft: Draft) -> Outline:
+    material, sample = course.material, course.material.survey.sample
+    draft = tuned(course.whole, draft, course.style, 1.5)
+    premises, kept = rounded(draft.conditions, course.whole.vocabulary, sample)
+    linear, effects = np.split(draft.coefficients.astype(np.float64), [len(course.whole.inputs)])
+    unsearched = np.zeros((len(material.components.spreads) - len(linear), linear.shape[1]))
+    start = np.concatenate([linear, unsearched, effects[kept]])
+    n_classes = len(material.survey.classes)
+    drawn, meant = (np.bincount(sample.y, w, n_classes) for w in (material.weight, sample.weight))
+    start[0] += as_offsets((meant + 1e-300) / (drawn + 1e-300))
+    return course.outline(start, premises, draft.n_layers)
