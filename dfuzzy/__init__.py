@@ -29,6 +29,7 @@ _HOMES = {
     "load": "storage",
     "open_dataset": "tables.opening",
     "save": "storage",
+    "segment": "clustering.rasters",
     "tune_threshold": "selection",
 }
 
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from dfuzzy.bags import RSISClassifier as RSISClassifier
     from dfuzzy.bags import SimpleMIClassifier as SimpleMIClassifier
     from dfuzzy.clustering import FuzzyCMeans as FuzzyCMeans
+    from dfuzzy.clustering.rasters import segment as segment
     from dfuzzy.errors import DataWarning as DataWarning
     from dfuzzy.errors import InputError as InputError
     from dfuzzy.selection import GridSearchCV as GridSearchCV

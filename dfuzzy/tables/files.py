@@ -9,17 +9,17 @@ import os
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 import fsspec
 import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from dfuzzy.errors import InputError, suggest
-from dfuzzy.tables.limits import MAX_WHOLE_FILE_BYTES, check_whole_file
+from dfuzzy.tables.limits import check_whole_file
 
 _ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup")
 
@@ -119,33 +119,42 @@ class File:
     def whole(self, kind: str) -> io.BytesIO:
         """All the unpacked bytes of a format that cannot be streamed."""
         with self.opened(kind) as stream:
-            check_whole_file(self.filesystem.size(self.path) or 0, self.label)
-            content = io.BytesIO()
-            while content.tell() <= MAX_WHOLE_FILE_BYTES and content.write(stream.read(2**22)):
-                pass
-        check_whole_file(content.tell(), self.label)
-        content.seek(0)
-        return content
+            return io.BytesIO(b"".join(self._within_limit(stream)))
 
-    @contextmanager
-    def reading(self, kind: str) -> Iterator[None]:
-        # Readers of binary formats raise errors of every class on a damaged file.
-        try:
-            yield
-        except (InputError, MemoryError):
-            raise
-        except FileNotFoundError:
-            raise InputError(
-                f"{self.label} does not exist, or a part of it is gone. On a cluster, every "
-                "worker must see it under this path."
-            ) from None
-        except PermissionError:
-            raise InputError(f"Access to {self.label} is denied. Check its permissions.") from None
-        except Exception as error:
-            raise InputError(
-                f"{self.label} cannot be read as {kind}: {_cause(error)}. "
-                "If it is damaged or cut short, copy or export it again."
-            ) from error
+    def whole_text(self, encoding: str) -> str:
+        with self.text(encoding) as text:
+            return "".join(self._within_limit(text))
+
+    def _within_limit(self, stream: IO[AnyStr]) -> Iterator[AnyStr]:
+        check_whole_file(self.filesystem.size(self.path) or 0, self.label)
+        size = 0
+        while part := stream.read(2**22):
+            check_whole_file(size := size + len(part), self.label)
+            yield part
+
+    def reading(self, kind: str) -> AbstractContextManager[None]:
+        return reading(self.label, kind)
+
+
+@contextmanager
+def reading(label: str, kind: str) -> Iterator[None]:
+    # Readers of binary formats raise errors of every class on a damaged file.
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except FileNotFoundError:
+        raise InputError(
+            f"{label} does not exist, or a part of it is gone. On a cluster, every worker must "
+            "see it under this path."
+        ) from None
+    except PermissionError:
+        raise InputError(f"Access to {label} is denied. Check its permissions.") from None
+    except Exception as error:
+        raise InputError(
+            f"{label} cannot be read as {kind}: {_cause(error)}. If it is damaged or cut short, "
+            "copy or export it again."
+        ) from error
 
 
 def _cause(error: Exception) -> str:
@@ -161,8 +170,6 @@ def writing(destination: File) -> Iterator[None]:
     except (ConnectionError, TimeoutError):
         raise  # these may be a cluster's, and not the destination's
     except OSError as error:
-        if error.errno is None and type(error) not in (OSError, FileNotFoundError, PermissionError):
-            raise
         raise InputError(
             f"Cannot write {destination.label}: {_cause(error)}. Check the path, its permissions "
             "and the free space."
@@ -182,6 +189,8 @@ def find_files(root: File) -> list[File]:
             matched = [File(filesystem, p, public_name(p)) for p in filesystem.glob(root.path)]
             found = [file for m in matched if _is_visible(m.name) for file in find_files(m)]
         else:
+            with suppress(FileNotFoundError):
+                filesystem.info(root.path)  # unlike isfile, this tells when access is denied
             raise InputError(f"{root.label} does not exist.{_nearest_name(root)}")
     if not found:
         raise InputError(f"There are no data files in {root.label}. Check the path.")

@@ -66,12 +66,20 @@ class Schema:
     def _categorical(self) -> frozenset[int]:
         return frozenset(np.flatnonzero(self.n_categories >= 0).tolist())
 
+    @cached_property
+    def _absolute_times(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.name == f"{column.source} days")
+
     def read(self, X: Any) -> np.ndarray:
         """The codes of new rows in any in-memory form. Columns that are not needed are ignored."""
         if isinstance(X, pd.DataFrame) and self.named:
             names = column_names(X)
             if names and names != self.sources and set(self.sources) <= set(names):
                 X = X.iloc[:, _positions(self.sources, names)]
+            for column in self._absolute_times:
+                if column.source in X and X[column.source].dtype.kind == "M":
+                    since = pd.to_datetime(X[column.source], utc=True) - pd.Timestamp(0, tz="UTC")
+                    X = X.assign(**{column.name: since / pd.Timedelta(days=1)})
         codes = self.code(as_table(X))
         if cells.count_infinite(codes):
             raise infinite_cell_error(self.names[np.isinf(codes).any(axis=0).argmax()])

@@ -11,6 +11,7 @@ import pandas as pd
 from dfuzzy.kernels import cells
 from dfuzzy.tables.batch import Batch, Origin
 from dfuzzy.tables.census import MAX_CLASSES
+from dfuzzy.tables.columns.spelling import fold_category
 from dfuzzy.tables.labels import distinct_labels
 from dfuzzy.tables.phrases import abridged, counted, plural, shown
 from dfuzzy.tables.schema import Column, Schema
@@ -148,7 +149,19 @@ class Summary:
         lines += [f"  {role}: {self._about(role)}" for role in origin.roles]
         for title, names in (("kept", self.kept), ("dropped", origin.dropped)):
             lines += [f"  {title}: {_listed(names)}"] if names else []
-        return "\n".join([*lines, *(f"  {note}" for note in origin.notes)])
+        notes = [*origin.notes, *self._look_alikes()[:5]]
+        return "\n".join([*lines, *(f"  {note}" for note in notes)])
+
+    def _look_alikes(self) -> list[str]:
+        columns = {c.name: c.categories or () for c in self.counts.columns}
+        columns[self.origin.roles.get("target", "")] = tuple(self.counts.classes or ())
+        notes = []
+        for name, texts in columns.items():
+            first = {fold_category(text): text for text in reversed(texts)}
+            for text in [text for text in texts if first[fold_category(text)] != text][:1]:
+                pair = f"{first[fold_category(text)]!r} and {text!r}"
+                notes.append(f"Column {name!r} holds both {pair}, which count as different.")
+        return notes
 
     def _by_kind(self) -> dict[str, list[str]]:
         kinds: dict[str, dict[str, None]] = {}

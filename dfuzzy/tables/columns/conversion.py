@@ -1,6 +1,7 @@
 """From a file's cells to typed values. A cell that does not fit its column stops the read."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,7 @@ from dfuzzy.tables.columns.spelling import (
     ANY_NUMBER,
     NumberStyle,
     flags,
+    fold_category,
     matches,
     tidy,
     without_gaps,
@@ -150,11 +152,15 @@ def _respell(texts: np.ndarray, reading: Reading, is_text: bool) -> list[str | N
     known = {tidy(text): text for text in reading.known} | {text: text for text in reading.known}
     if reading.is_truth:
         known |= {form: form.title() for form in ("true", "false", "TRUE", "FALSE")}
+    n_alike = Counter(map(fold_category, reading.known))
+    alike = {key: text for text in reading.known if n_alike[key := fold_category(text)] == 1}
     spelt: list[str | None] = []
     for text in map(tidy, texts):
-        if text not in known and (whole := _WHOLE_WITH_POINT.fullmatch(text)) and whole[1] in known:
-            text = whole[1]
-        spelt.append(known.get(text, None if text in reading.gaps else text))
+        if text in known or text in reading.gaps or not alike:
+            spelt.append(known.get(text, None if text in reading.gaps else text))
+        else:
+            whole = _WHOLE_WITH_POINT.fullmatch(text)
+            spelt.append(alike.get(whole[1] if whole else fold_category(text), text))
     return spelt
 
 

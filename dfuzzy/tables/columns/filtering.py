@@ -59,7 +59,7 @@ def _typed(cells: Cells, reading: Reading, style: NumberStyle) -> pa.Array:
         return pa.array(read_times(cells, reading, style, in_utc=False), from_pandas=True)
     if column.type != pa.string() and not pa.types.is_floating(column.type):
         return column
-    if reading.kind == "number":
+    if reading.kind == "number" or column.type != pa.string():
         return pa.array(read_numbers(cells, reading.column, style), from_pandas=True)
     codes, levels = read_categories(cells, reading)
     texts = pa.array(levels, pa.string()).take(pa.array(codes, mask=codes < 0))

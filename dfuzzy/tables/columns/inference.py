@@ -1,6 +1,7 @@
 """What a column of text holds, judged from the first rows that show it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -27,17 +28,27 @@ from dfuzzy.tables.readers.source import Source, Wanted
 Content = Literal["number", "category", "truth", "time"]
 
 _FEW_CATEGORIES = 20
+_MOST_PIECES = 64
+_PLAIN_NUMBER = r"^ ?-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"
 
 
 class Seen:
-    """A column's distinct texts other than missing markers, and how often each occurs."""
+    """A column's distinct texts other than missing markers, and how often each occurs.
 
-    def __init__(self, column: pa.Array, missing: tuple[str, ...]) -> None:
-        self._all = pc.value_counts(pc.utf8_trim_whitespace(column.drop_null()))
-        texts = without_gaps(self._all.field(0), missing)
-        self._missing = missing
-        self.texts = texts.drop_null()
-        self.counts = self._all.field(1).filter(texts.is_valid()).to_numpy()
+    A column that `is_plain` holds only numbers as programs write them, and needs no closer look.
+    """
+
+    def __init__(self, column: pa.Array, missing: tuple[str, ...], is_plain: bool = False) -> None:
+        self._column, self._missing, self.is_plain = column, missing, is_plain
+        if is_plain:
+            self.texts, self.counts = column, np.broadcast_to(1, len(column))
+            return
+        distinct, counts = self._count()
+        texts = without_gaps(distinct, missing)
+        self.texts, self.counts = texts.drop_null(), counts.filter(texts.is_valid()).to_numpy()
+
+    def _count(self) -> list[pa.Array]:
+        return pc.value_counts(pc.utf8_trim_whitespace(self._column.drop_null())).flatten()
 
     def share(self, pattern: str) -> float:
         return self.counts[matches(self.texts, pattern)].sum() / max(self.counts.sum(), 1)
@@ -46,18 +57,21 @@ class Seen:
         return bool(np.isnat(parse_times(self.texts[:100], date_format)).mean() < 0.5)
 
     def labels(self) -> dict[str, int]:
-        texts, counts = (part.to_pylist() for part in self._all.flatten())
+        texts, counts = (part.to_pylist() for part in self._count())
         gaps = {*LABEL_GAPS, *self._missing}
         return {text: n for text, n in zip(texts, counts, strict=True) if text not in gaps}
 
 
 def look_at(source: Source, names: Sequence[str], missing: tuple[str, ...]) -> dict[str, Seen]:
-    """Read on until each column has shown a value."""
+    """Read on, within reason, until each column has shown a value."""
     seen = dict.fromkeys(names, Seen(pa.array([], pa.string()), missing))
-    for piece in source.pieces() if names else ():
-        cells = piece(Wanted(tuple(names)))
-        for name in names if len(cells) else ():
-            seen[name] = Seen(plain_column(cells, name).cast(pa.string()), missing)
+    for piece in islice(source.pieces(), _MOST_PIECES) if names else ():
+        if not len(cells := piece(Wanted(tuple(names)))):
+            continue
+        columns = [plain_column(cells, name) for name in names]
+        is_plain = matches(pa.concat_arrays(columns), _PLAIN_NUMBER).reshape(len(names), -1)
+        for name, column, plain in zip(names, columns, is_plain.all(axis=1), strict=True):
+            seen[name] = Seen(column, missing, plain and not missing)
         if not (names := [name for name in names if not len(seen[name].texts)]):
             break
     return seen
@@ -65,7 +79,7 @@ def look_at(source: Source, names: Sequence[str], missing: tuple[str, ...]) -> d
 
 def feature_content(seen: Seen, name: str, label: str) -> Content:
     """A column that is mostly numbers is one of numbers: its other cells will be refused."""
-    if not len(seen.texts):
+    if seen.is_plain or not len(seen.texts):
         return "number"
     if seen.share(ANY_NUMBER) > 0.5:
         is_code = seen.share(LEADING_ZERO) > 0 and seen.share(r"^[+-]?\d*[.,]\d+$") == 0
@@ -80,7 +94,7 @@ def feature_content(seen: Seen, name: str, label: str) -> Content:
 
 def target_content(seen: Seen, name: str, label: str) -> Content:
     """Labels stay text if reading them as numbers would change or lose one."""
-    if len(seen.texts) <= _FEW_CATEGORIES:
+    if not seen.is_plain and len(seen.texts) <= _FEW_CATEGORIES:
         labels = seen.labels()
         numbers = set(seen.texts.filter(matches(seen.texts, ANY_NUMBER)).to_pylist())
         gaps = NUMBER_GAPS - {"none"}
@@ -109,7 +123,7 @@ def _check_no_units(seen: Seen, name: str, label: str) -> None:
 
 
 def find_number_style(
-    seen: Mapping[str, Seen], numbers: Collection[str], options: ReadOptions, label: str
+    seen: Mapping[str, Seen], numbers: Collection[str], options: ReadOptions, source: Source
 ) -> NumberStyle:
     """The decimal mark that most cells show. 1,234 alone could be either."""
     if options.decimal:
@@ -117,12 +131,21 @@ def find_number_style(
     columns = {name: seen[name].texts for name in seen if name in numbers}
     texts = pa.concat_arrays([*columns.values(), pa.array([], pa.string())])
     shown = {mark: np.count_nonzero(matches(texts, SHOWS_DECIMAL[mark])) for mark in ".,"}
-    if not any(shown.values()):
+    if not any(shown.values()) and matches(texts, "[.,]").any():
         for name, column in columns.items():
-            if (unclear := matches(column, r"^[+-]?\d{1,3},\d{3}$")).any():
-                raise InputError(
-                    f"{label}, column {name!r}: the comma in {column[unclear.argmax()].as_py()!r} "
-                    "could mark decimals or thousands. Give --decimal , or --decimal ."
-                )
+            _check_not_grouped(column, name, source)
     mark = "," if shown[","] > shown["."] else "."
-    return NumberStyle(mark, bool(shown[mark]), tuple(options.missing))
+    # One cell among many may be a slip, and must not turn the others' decimals into thousands.
+    is_sure = shown[mark] > (len(texts) > _FEW_CATEGORIES)
+    return NumberStyle(mark, bool(is_sure), tuple(options.missing))
+
+
+def _check_not_grouped(texts: pa.Array, name: str, source: Source) -> None:
+    """Points group thousands in the countries whose files have semicolons, or tabs."""
+    is_mixed = source.separator == "\t" and matches(texts, r"^[+-]?\d{1,3}$").any()
+    marks = "[.,]" if source.separator == ";" or is_mixed else ","
+    if (unclear := matches(texts, rf"^[+-]?\d{{1,3}}{marks}\d{{3}}$")).any():
+        raise InputError(
+            f"{source.label}, column {name!r}: the mark in {texts[unclear.argmax()].as_py()!r} "
+            "could be for decimals or for thousands. Give --decimal '.' or --decimal ','."
+        )

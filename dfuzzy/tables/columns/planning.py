@@ -21,7 +21,7 @@ from dfuzzy.tables.columns.inference import (
     target_content,
 )
 from dfuzzy.tables.columns.recipe import Recipe
-from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, LABEL_GAPS
+from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, LABEL_GAPS, fold
 from dfuzzy.tables.columns.timestamps import ISO, find_date_format
 from dfuzzy.tables.options import ReadOptions
 from dfuzzy.tables.readers.source import Source
@@ -57,7 +57,7 @@ def plan_recipe(
         tuple(features),
         singles,
         tuple(Reading(name, name, "category", frozenset({""})) for name in choice.kept),
-        find_number_style(seen, numbers, options, source.label),
+        find_number_style(seen, numbers, options, source),
         np.dtype(np.float32 if is_narrow else np.float64),
         derived,
         options.where,
@@ -106,15 +106,14 @@ class _Planner:
         return [self._category(name, CATEGORY_GAPS, is_truth=content == "truth")]
 
     def for_model(self, name: str, column: Column) -> Reading:
-        is_computed = column.name != column.source and name.lower() != column.name.lower()
+        is_computed = column.name != column.source and fold(name) != fold(column.name)
         if is_computed:
             kind = cast(Kind, column.name.rpartition(" ")[2])
             return Reading(name, column.name, kind, date_format=self._date_format(name))
         if column.categories is None:
             return Reading(name, column.name, "number")
-        is_truth = bool(column.categories) and set(column.categories) <= {"True", "False"}
-        reading = self._category(name, CATEGORY_GAPS, is_truth)
-        return replace(reading, name=column.name, known=column.categories)
+        reading = self._for_categories(name, CATEGORY_GAPS, column.categories)
+        return replace(reading, name=column.name)
 
     def single(self, role: str, classes: np.ndarray | None) -> Reading:
         name = self.choice.roles[role]
@@ -136,8 +135,12 @@ class _Planner:
             is_number = target_content(self.seen[name], name, self.source.label) == "number"
         if is_number:
             return Reading(name, name, "number")
-        is_truth = classes is not None and np.asarray(classes).dtype.kind == "b"
-        return self._category(name, LABEL_GAPS, is_truth and role == "target")
+        known = () if classes is None or role != "target" else np.asarray(classes).tolist()
+        return self._for_categories(name, LABEL_GAPS, tuple(map(str, known)))
+
+    def _for_categories(self, name: str, gaps: frozenset[str], known: tuple[str, ...]) -> Reading:
+        is_truth = bool(known) and set(known) <= {"True", "False"}
+        return replace(self._category(name, gaps, is_truth), known=known)
 
     def _category(self, name: str, gaps: frozenset[str], is_truth: bool) -> Reading:
         """A format with types has its own way to say that a cell is missing."""
@@ -152,6 +155,8 @@ class _Planner:
         if name in self.choice.absolute_time:
             return "time"
         if name in self.source.types:
+            if pa.types.is_dictionary(self.source.types[name]):
+                return "category"
             return _declared_content(self.source.types[name], name, self.source)
         seen, form = self.seen[name], self.options.date_format
         content = feature_content(seen, name, self.source.label)

@@ -1,5 +1,6 @@
 """How names, numbers and missing cells are written in text."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -47,7 +48,13 @@ def tidy(text: str) -> str:
 
 def fold(name: str) -> str:
     """What two spellings of one column name have in common."""
-    return tidy(name).casefold()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).strip()).casefold()
+
+
+def fold_category(text: str) -> str:
+    """The same for a word in capitals or with a full stop. Short codes may differ by case."""
+    word = unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+    return word.casefold() if len(word) > 2 or word.lower() == "no" else word
 
 
 def as_strings(texts: Iterable[str | None]) -> pa.Array:

@@ -21,7 +21,7 @@ from dfuzzy.tables.readers.delimited import read_line
 from dfuzzy.tables.readers.source import Cells, Piece, Source, block_rows, fresh_name, ready
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,\t]*+)[ ]*+(,|\t[\s,]*+|$|(?=%))""")
+_CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])(?:[^,\t ]| (?!%))*+)[ ]*+(,|\t[\s,]*+|$|(?=%))""")
 _SPARSE_CELL = re.compile(rf"""\s*+([0-9]{{1,9}})\s++({_QUOTED}|(?!['"])[^,]*+)\s*+(?:,|$)""")
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
 _WEIGHT = re.compile(r",\s*+\{([^{},\s]++)\}$")

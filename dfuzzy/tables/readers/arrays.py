@@ -12,7 +12,7 @@ import pyarrow as pa
 import scipy.sparse
 
 from dfuzzy.errors import InputError, suggest
-from dfuzzy.tables.files import File
+from dfuzzy.tables.files import File, reading
 from dfuzzy.tables.limits import MAX_DENSE_CELLS, check_columns
 from dfuzzy.tables.options import ReadOptions
 from dfuzzy.tables.readers.source import Cells, Source, Wanted, block_rows, listed, numbered
@@ -73,7 +73,7 @@ def _read_rows(
     wanted: Wanted,
 ) -> Cells:
     rows, table = slice(run.start, run.stop), None
-    with File(None, label, label).reading("an array"):
+    with reading(label, "an array"):
         columns = {name: _as_arrow(vectors[name][rows]) for name in wanted.names if name in vectors}
         if len(columns) < len(wanted.names):
             values = matrix[rows].toarray() if scipy.sparse.issparse(matrix) else matrix[rows]

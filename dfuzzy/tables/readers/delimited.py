@@ -22,7 +22,7 @@ import pyarrow.csv
 from dfuzzy.errors import InputError
 from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, as_strings, flags
 from dfuzzy.tables.files import File
-from dfuzzy.tables.limits import MAX_LINE_CHARACTERS, check_columns, long_line_error
+from dfuzzy.tables.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, check_columns, long_line_error
 from dfuzzy.tables.options import ReadOptions
 from dfuzzy.tables.readers.layout import (
     HEAD_ROWS,
@@ -61,6 +61,7 @@ def read_delimited(file: File, options: ReadOptions, expected: Collection[str]) 
         named=layout.named,
         unused=layout.unused,
         notes=layout.notes,
+        separator=separator,
     )
 
 
@@ -87,7 +88,8 @@ def _head_lines(text: IO[str], skip: int, label: str) -> list[str]:
         lines.append(line)
         size += len(line)
         if len(line) > _HEAD_CHARACTERS // 8:
-            check_columns(max(map(line.count, _SEPARATORS[:-1])) + 1, label)
+            n_marks = max(map(line.count, _SEPARATORS[:-1])) or len(line.split(None, MAX_COLUMNS))
+            check_columns(n_marks, label)
     return lines
 
 
@@ -99,7 +101,7 @@ def _reader(lines: Sequence[str], separator: str, strict: bool = False) -> Itera
 
 def _find_separator(lines: Sequence[str]) -> str:
     """The one that gives rows of equal length, and cells that are numbers."""
-    scores = {}
+    scores, lines = {}, [line for line in lines if not line.startswith("# ")] or lines
     for separator in _SEPARATORS:
         try:
             rows = list(islice(filter(None, _reader(lines, separator)), _LINES_TO_JUDGE))
@@ -111,7 +113,7 @@ def _find_separator(lines: Sequence[str]) -> str:
         regular = widths[0][1] / len(rows)
         cells = [cell for row in rows for cell in row[:50]]
         clean = sum(is_value(cell) and cell[-1] != "," for cell in cells) / len(cells)
-        if separator != " " or (regular > 0.8 and clean > 0):
+        if separator != " " or regular == 1 or (regular > 0.8 and clean > 0):
             scores[separator] = regular + clean + {",": 0, " ": -0.5}.get(separator, 0.01)
     if scores:
         return max(scores, key=scores.__getitem__)
@@ -155,17 +157,19 @@ class _Dialect:
 def _runs(file: File, encoding: str, dialect: _Dialect) -> Iterator[Piece]:
     with file.text(encoding) as text:
         _skip_lines(text, dialect.layout.skip, file.label)
-        line, run = dialect.layout.skip + 1, _read_run(text, b"", file.label)
+        # Each column costs a little in each run, so a wide table gets longer runs.
+        size = RUN_CHARACTERS * min(1 + len(dialect.layout.names) // 1024, 8)
+        line, run = dialect.layout.skip + 1, _read_run(text, size, b"", file.label)
         while run:
             end = _end_of_rows(run)
-            following = _read_run(text, run[end:], file.label)
+            following = _read_run(text, size, run[end:], file.label)
             n_lines = _count(run, b"\n") - run.count(b"\n", end)
             yield partial(_parse, run[:end], line, n_lines, not following.strip(), dialect)
             line, run = line + n_lines, following
 
 
-def _read_run(text: IO[str], left_over: bytes, label: str) -> bytes:
-    run = text.read(RUN_CHARACTERS)
+def _read_run(text: IO[str], size: int, left_over: bytes, label: str) -> bytes:
+    run = text.read(size)
     return b"".join([left_over, run.encode(), read_line(text, label).encode()])
 
 
@@ -193,6 +197,7 @@ def _parse(
     run: bytes, line: int, n_lines: int, is_last: bool, dialect: _Dialect, wanted: Wanted
 ) -> Cells:
     if is_last:
+        _check_last_cell(run, line + n_lines, dialect)
         run = run.rstrip(b"\n") + b"\n"
         n_lines = run.count(b"\n")
     last = run[run.rfind(b"\n", 0, len(run) - 1) + 1 :]
@@ -207,6 +212,20 @@ def _parse(
                 columns = dict(zip(wanted.names, table.columns, strict=False))
                 return Cells(dialect.label, range(line, line + n_lines), columns, is_text=True)
     return _parse_irregular(run, line, is_last, dialect, wanted)
+
+
+def _check_last_cell(run: bytes, line: int, dialect: _Dialect) -> None:
+    """A file that was cut inside its last cell ends in the first letters of a common value."""
+    separator = dialect.separator.encode()
+    ending = run[max(run.rfind(separator), 0) :]
+    if b"\n" in ending or not re.search(rb"[A-Za-z]", ending) or ending + b"\n" in run:
+        return
+    longer = Counter(re.findall(re.escape(ending) + rb"[\w .-]+\n", run)).most_common(1)
+    if longer and longer[0][1] >= 5:
+        raise InputError(
+            f"{dialect.label}, row {line}: the file ends in {ending[1:].decode()!r}, which looks "
+            "cut short. Copy it again, or end that row with a line break if it is whole."
+        )
 
 
 def _pads_quotes(run: bytes, separator: str) -> bool:
@@ -246,7 +265,10 @@ def _parse_regular(run: bytes, dialect: _Dialect, wanted: Wanted) -> pa.Table | 
     for column in table.columns:
         if is_empty.any():
             is_empty &= _blanks(column)
-    return None if is_empty.any() or not all(_blanks(table[j]).all() for j in spare) else table
+    empty_row = rb'\n[ \t"%b]*\n' % re.escape(dialect.separator.encode())
+    if is_empty.any() and re.search(empty_row, b"\n" + run):
+        return None
+    return table if all(_blanks(table[j]).all() for j in spare) else None
 
 
 def _blanks(column: pa.ChunkedArray) -> np.ndarray:

@@ -79,7 +79,7 @@ def _read_files(
     files: list[File], kind: str, root: File, options: ReadOptions, expected: Collection[str]
 ) -> Source:
     if kind == "svmlight":
-        return read_svmlight(files, root.label, expected)
+        return read_svmlight(files, root.label, options.encoding, expected)
     if kind == "keel" and are_partitions(files):
         return read_partitions(files, root.label, options)
     read = _READERS[kind]
@@ -101,7 +101,7 @@ def _data_files(files: list[File], options: ReadOptions) -> list[File]:
 
 
 def _format_of(file: File, encoding: str) -> str:
-    if file.filesystem.isdir(file.path):
+    if not file.filesystem.isfile(file.path):
         return "zarr"
     if file.extension in _EXTENSIONS:
         return _EXTENSIONS[file.extension]

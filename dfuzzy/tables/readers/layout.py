@@ -52,6 +52,7 @@ def find_layout(
         raise InputError(f"{label} is empty. Export or copy it again.")
     n_fields = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
     check_columns(n_fields, label)
+    records = [_join_comment_mark(record, n_fields) for record in records]
     start = 0 if options.skip_rows is not None else _count_titles(records, n_fields)
     titles, (first, *body) = records[:start], records[start:]
     rows = [record.cells for record in body]
@@ -80,6 +81,19 @@ def check_last_row(cells: Sequence[str], line: int, label: str) -> None:
         raise InputError(f"{label}, row {line}: this is a row of totals, not data. Delete it.")
 
 
+def _is_comment(record: Record) -> bool:
+    return record.cells[0].startswith(("# ", "% ")) or (
+        record.cells[0] in ("#", "%") and len(record.cells) == 1
+    )
+
+
+def _join_comment_mark(record: Record, n_fields: int) -> Record:
+    """NumPy writes "# " before a header, which among spaces would be a cell of its own."""
+    if record.cells[0] != "#" or len(record.cells) in (1, n_fields):
+        return record
+    return record._replace(cells=[f"# {record.cells[1]}", *record.cells[2:]])
+
+
 def _filled_width(cells: Sequence[str]) -> int:
     return next((j + 1 for j in reversed(range(len(cells))) if cells[j].strip()), 0)
 
@@ -89,13 +103,14 @@ def _count_titles(records: Sequence[Record], n_fields: int) -> int:
     filled = [sum(bool(cell.strip()) for cell in record.cells) for record in records]
     usual = sorted(filled)[len(filled) // 2]
     for index, record in enumerate(records):
+        is_last_comment = index + 1 == len(records) or not _is_comment(records[index + 1])
+        if _is_comment(record) and not (is_last_comment and len(record.cells) == n_fields):
+            continue
         is_wide = len(record.cells) >= min(n_fields, usual) or 4 * filled[index] > 3 * n_fields
         is_index_header = n_fields == 2 and not record.cells[0].strip()
         is_data = len(record.cells) == n_fields and all(map(_is_value_or_gap, record.cells))
         if is_wide and (2 * filled[index] > usual or is_index_header or is_data):
-            is_comment = record.cells[0].startswith("#") and records[index + 1 :]
-            if not (is_comment and records[index + 1].cells[0].startswith("#")):
-                return index
+            return index
     return 0
 
 

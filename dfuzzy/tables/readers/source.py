@@ -101,6 +101,7 @@ class Source:
     notes: tuple[str, ...] = ()
     locations: tuple[str, ...] = ()
     n_folds: int | None = None
+    separator: str | None = None
 
     def __post_init__(self) -> None:
         check_columns(len(self.names), self.label)

@@ -1,5 +1,6 @@
 """svmlight and LIBSVM files. Feature i is the column `fi`, and the label is `class`."""
 
+import io
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -17,9 +18,11 @@ _KIND = "svmlight"
 _FEATURE = re.compile(r"f([0-9]{1,6})")
 
 
-def read_svmlight(files: Sequence[File], label: str, expected: Collection[str]) -> Source:
+def read_svmlight(
+    files: Sequence[File], label: str, encoding: str, expected: Collection[str]
+) -> Source:
     """Absent features are zeros, so the table is as wide as its widest file or as `expected`."""
-    matrices, labels, queries = zip(*map(_load, files), strict=True)
+    matrices, labels, queries = zip(*(_load(file, encoding) for file in files), strict=True)
     asked = [int(found[1]) for name in expected if (found := _FEATURE.fullmatch(name))]
     width = max([matrix.shape[1] for matrix in matrices] + [index + 1 for index in asked])
     y = np.concatenate(labels)
@@ -38,11 +41,10 @@ def read_svmlight(files: Sequence[File], label: str, expected: Collection[str]) 
     return replace(source, sizes=None, named=True, roles=roles)
 
 
-def _load(file: File) -> tuple[scipy.sparse.csr_matrix, np.ndarray, np.ndarray]:
+def _load(file: File, encoding: str) -> tuple[scipy.sparse.csr_matrix, np.ndarray, np.ndarray]:
     from sklearn.datasets import load_svmlight_file
 
-    content = file.whole(_KIND)
-    content.seek(3 if content.read(3) == b"\xef\xbb\xbf" else 0)
+    content = io.BytesIO(file.whole_text(encoding).encode())
     with file.reading(_KIND):
         X, y, queries = load_svmlight_file(content, zero_based=True, query_id=True)
     if not len(y):

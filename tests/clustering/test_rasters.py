@@ -1,0 +1,69 @@
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from dask.callbacks import Callback
+
+from dfuzzy import FuzzyCMeans, InputError, segment
+
+MODEL = FuzzyCMeans(2, m=2, tol=1e-7, random_state=0)
+
+
+@pytest.fixture
+def image():
+    pixels = np.random.default_rng(0).integers(1, 60, (12, 10, 3)).astype(np.uint8)
+    pixels[:, 4:] += 150
+    return pixels
+
+
+def stored(array):
+    return zarr.create_array({}, data=array, chunks=(2,) * array.ndim)
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda a: da.from_array(a, chunks=(2, 5, 4)), stored])
+def test_maps_equal_a_fit_on_the_used_pixels(image, form):
+    mask = np.ones((12, 10), bool)
+    mask[:5, :4], image[7, 7, 1] = False, 0
+    used = mask & image.all(axis=2)
+    model = FuzzyCMeans(2, m=2, tol=1e-7, init=[[30] * 3, [180] * 3])
+    maps = segment(form(image.transpose(2, 0, 1)), model, feature_axis=0, mask=mask, nodata=0)
+    assert not hasattr(model, "model_")
+    expected = model.fit(image[used].astype(float)).predict_proba(image[used])
+    labels, memberships = np.asarray(maps.labels), np.asarray(maps.memberships)
+    assert (labels.shape, memberships.shape) == ((12, 10), (2, 12, 10))
+    np.testing.assert_allclose(memberships[:, used].T, expected, atol=1e-5)
+    np.testing.assert_array_equal(labels[used], expected.argmax(axis=1))
+    assert (labels[~used] == -1).all() and np.isnan(memberships[:, ~used]).all()
+
+
+def test_a_fitted_model_maps_lazily(image):
+    first, computed = segment(image, MODEL), []
+    with Callback(start=computed.append):
+        maps = segment(da.from_array(image, chunks=5), first.model, fit=False)
+        labels, memberships = maps.labels, maps.memberships
+    assert not computed
+    np.testing.assert_array_equal(labels.compute(), first.labels)
+    np.testing.assert_array_equal(memberships.compute(), first.memberships)
+
+
+def test_volumes_nan_and_masked_arrays(image):
+    volume = image.astype(float)
+    volume[0, 0, 0] = np.nan
+    maps = segment(np.ma.masked_greater(volume, 205), MODEL, feature_axis=None)
+    assert maps.memberships.shape == (12, 10, 3, 2)
+    np.testing.assert_array_equal(maps.labels == -1, ~(volume <= 205))
+    assert segment(volume, MODEL).labels[0, 0] >= 0
+    assert np.isnan(volume).sum() == 1
+
+
+def test_bad_input(image):
+    with pytest.raises(InputError, match="mask has shape"):
+        segment(image, MODEL, mask=np.ones((10, 12), bool))
+    with pytest.raises(InputError, match="Every pixel is masked"):
+        segment(image, MODEL, mask=np.zeros((12, 10), bool))
+    with pytest.raises(InputError, match="feature_axis=None"):
+        segment(image[..., 0], MODEL)
+    with pytest.raises(InputError, match="no feature_axis=3"):
+        segment(image, MODEL, feature_axis=3)
+    with pytest.raises(InputError, match="has 2 bands"):
+        segment(image[..., :2], segment(image, MODEL).model, fit=False)
