@@ -41,7 +41,7 @@ class Display:
         if meter is None or meter.activity != activity or done < meter.done:
             meter = self.meters[level] = Meter(activity, done, self.clock())
         meter.done, meter.total, meter.detail = done, total, detail
-        if level == "step" and done == total:
+        if done == total and "step" in self.meters:
             del self.meters[level]
         self.show()
 

@@ -18,6 +18,13 @@ CONNECT_SECONDS = 15
 WAIT_SECONDS = 600
 SMALLEST_MEMORY_LIMIT = 400 * 10**6
 _LOOPBACK = "127.0.0.1"
+_LOCAL_CONFIG = {
+    # Dask always opens HTTP ports, which TLS does not guard: leave them nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # Passes keep little that could spill, so a worker that paused for memory would never resume.
+    "distributed.worker.memory.pause": False,
+}
 
 
 @contextmanager
@@ -26,11 +33,19 @@ def connected(settings: Cluster, output: Output) -> Iterator[Any]:
     if not (settings.workers or settings.scheduler or settings.scheduler_file):
         yield None
         return
+    from distributed import KilledWorker
+
     with (_local_client if settings.workers else _remote_client)(settings) as client:
         if not settings.workers:
             _wait_for_workers(client, settings.wait_for_workers or 1, output)
         output.note(_describe(client, "a local cluster" if settings.workers else "the cluster"))
-        yield client
+        try:
+            yield client
+        except KilledWorker:
+            raise InputError(
+                "Workers died again and again on one task, most likely for lack of memory. Give "
+                "each more (--memory-limit), or ask for a smaller model."
+            ) from None
 
 
 @contextmanager
@@ -38,10 +53,8 @@ def _local_client(settings: Cluster) -> Iterator[Any]:
     from distributed import Client, LocalCluster
 
     limit = {"memory_limit": _memory_limit(settings.memory_limit)} if settings.memory_limit else {}
-    # Dask always opens HTTP ports, which TLS does not guard: leave them nothing to serve.
-    no_pages = {f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")}
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(no_pages))
+        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
         cluster = LocalCluster(
             n_workers=settings.workers,
             host=_LOOPBACK,

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,26 +23,28 @@ class Pipeline:
     steps: tuple[tuple[Step, Settings], ...]
     cluster: Cluster
 
-    def check(self) -> None:
-        """Refuse whatever can be known to fail without reading data, such as a model's name."""
+    def prepare(self) -> list[Callable[[Output], None]]:
+        """Refuse whatever can be known to fail without reading data. Returns each step's work."""
+        works = []
         written: list[str] = []
         for number, (step, settings) in enumerate(self.steps, start=1):
             with _located(f"Step {number} ({step.name})" if len(self.steps) > 1 else ""):
                 check_inputs(settings.paths("read"), written)
                 check_outputs(settings.paths("written"), settings.paths("read"))
-                step.check(settings)
+                works.append(step.prepare(settings))
             written += settings.paths("written")
+        return works
 
     def run(self, output: Output) -> None:
-        self.check()
+        works = self.prepare()
         from dfuzzy.blocks import reporting
         from dfuzzy.workflows.cluster import connected
 
         with connected(self.cluster, output), reporting(lambda p: output.pass_progress(*p)):
-            for number, (step, settings) in enumerate(self.steps, start=1):
-                if len(self.steps) > 1:
-                    output.note(f"\nStep {number} of {len(self.steps)}: {step.name}")
-                step.run(settings, output)
+            for index, work in enumerate(works):
+                if len(works) > 1:
+                    output.note(f"\nStep {index + 1} of {len(works)}: {self.steps[index][0].name}")
+                work(output)
 
 
 def read_pipeline(path: str | Path, variables: Mapping[str, Any] | None = None) -> Pipeline:

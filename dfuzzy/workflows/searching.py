@@ -101,7 +101,9 @@ def _ranked(results: dict[str, Any], metrics: tuple[str, ...]) -> pd.DataFrame:
     """A row for each candidate, best first, indexed by its number in the results."""
     columns = {"rank": results[f"rank_test_{metrics[0]}"]}
     for name in results["params"][0]:
-        columns[name] = [str(candidate[name]) for candidate in results["params"]]
+        values = [candidate[name] for candidate in results["params"]]
+        is_numeric = all(type(value) in (int, float) for value in values)
+        columns[name] = values if is_numeric else list(map(str, values))
     for name in metrics:
         columns[name] = results[f"mean_test_{name}"]
         if f"split1_test_{name}" in results:

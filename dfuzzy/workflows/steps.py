@@ -5,6 +5,7 @@ This module imports no heavy library, so that help and refusals come at once.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -24,7 +25,7 @@ DEFAULT_BAG_MODEL = "isfc"
 class Step:
     """`function(settings, output)` does the work, and `checker(settings)` refuses before any.
 
-    Both are named as "module:function" within this package, and are imported when called.
+    Both are named as "module:function" within this package, and are imported only when needed.
     """
 
     name: str
@@ -38,12 +39,11 @@ class Step:
         """Lists of tables can be written only in a pipeline file."""
         return all(option.item_kind is not dict for option in self.settings.options())
 
-    def check(self, settings: Settings) -> None:
+    def prepare(self, settings: Settings) -> Callable[[Output], None]:
+        """Import the step and check its settings. Returns the work that is left."""
         if self.checker:
             resolve_name(f"{__package__}.{self.checker}")(settings)
-
-    def run(self, settings: Settings, output: Output) -> None:
-        resolve_name(f"{__package__}.{self.function}")(settings, output)
+        return partial(resolve_name(f"{__package__}.{self.function}"), settings)
 
 
 STEPS: dict[str, Step] = {}

@@ -1,5 +1,6 @@
 """The `train` step, whose parts `search` uses too."""
 
+import os
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,6 +41,8 @@ class Job:
 
 
 def check(settings: Fitting) -> None:
+    if settings.out and os.path.isdir(settings.out):
+        raise InputError(f"{settings.out} is a folder. Name a file for the model, such as m.dfz.")
     _threshold_goal(settings)
     models.check_without_data(settings)
 

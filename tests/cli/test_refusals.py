@@ -26,6 +26,7 @@ def snapshot():
         ("train patients.csv --out m.dfz", "--target"),
         ("train patients.csv --target risk --out ./patients.csv", "would replace"),
         ("train patients.csv --target risk --out sick.csv/m.dfz", "not a writable folder"),
+        ("train patients.csv --target risk --out ../", "would replace"),
         ("train patients.csv --target constant --out m.dfz", "only one class"),
         (f"{TRAIN} --model tks", "The models are"),
         (f"{TRAIN} --model isfc", "--bags"),

@@ -1,7 +1,10 @@
 import os
 import signal
+import socket
+import ssl
 import subprocess
 import sys
+from contextlib import suppress
 
 import pandas as pd
 import psutil
@@ -9,6 +12,9 @@ import pytest
 
 import dfuzzy
 from dfuzzy.cli import main
+from dfuzzy.cli.console import Console
+from dfuzzy.workflows import Cluster
+from dfuzzy.workflows.cluster import connected
 from tests.support import mixed_table
 
 
@@ -31,6 +37,19 @@ def test_local_workers_listen_on_loopback_only_and_end_on_ctrl_c(tmp_path):
     assert command.returncode == 130 and errors.startswith("Stopped") and errors.count("\n") == 1
     alive = psutil.wait_procs(children, timeout=5)[1]
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_the_local_cluster_refuses_a_client_without_its_certificate():
+    with connected(Cluster(workers=1), Console(quiet=True)) as client:
+        address = client.scheduler.address
+        assert address.startswith("tls://127.0.0.1:")
+        anonymous = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        anonymous.check_hostname, anonymous.verify_mode = False, ssl.CERT_NONE
+        plain = socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])), 60)
+        refusals = (ssl.SSLError, ConnectionError)
+        with suppress(*refusals), anonymous.wrap_socket(plain) as tls:
+            assert tls.recv(1) == b""  # an accepted client would get the scheduler's greeting
+        plain.close()
 
 
 def test_a_joined_cluster_gives_this_process_s_results(cluster, tmp_path, monkeypatch, capsys):

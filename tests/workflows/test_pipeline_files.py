@@ -90,9 +90,7 @@ def test_the_command_line_overrides_the_cluster():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("pipelines/*.toml")), ids=lambda path: path.stem)
 def test_the_shipped_pipelines_pass_their_checks(read, path):
-    pipeline = read_pipeline(path)
-    pipeline.check()
-    assert pipeline.steps
+    assert len(read_pipeline(path).prepare()) == path.read_text().count("[[step]]")
 
 
 def test_the_manual_names_every_command():
