@@ -85,4 +85,4 @@ def test_a_study_and_its_comparison(folder):
 def test_mistakes_are_refused_before_any_work(folder, right, wrong, message):
     (folder / "study.toml").write_text(STUDY.replace(right, wrong))
     with pytest.raises(InputError, match=message):
-        read_pipeline("study.toml").check()
+        read_pipeline("study.toml").prepare()
