@@ -1,5 +1,6 @@
 """Aligned fields in blocks, in memory or on Dask, and the passes over them."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ MapGroup = tuple[Callable[..., Any], tuple[Any, ...], tuple[Any, ...]]
 
 SLAB_CELLS = 2**19
 MOST_BLOCKS_IN_MEMORY = 64
+MANY_STEPS = 40  # in one pass; from here on, the size of their records needs care
 
 
 def slab_rows(n_columns: int) -> int:
@@ -98,7 +100,7 @@ class DaskRows(Rows):
             groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]
             level = [(name, index) for index in range(len(groups))]
             for key, group in zip(level, groups, strict=True):
-                graph[key] = Task(key, merge_in_order, *map(TaskRef, group))
+                graph.update(_merge_tasks(key, group, one_by_one=len(steps) > MANY_STEPS))
         milestones = leaves[:: -(-len(leaves) // 50)]
         return compute(graph, level, describe(steps), milestones)[0]
 
@@ -113,7 +115,10 @@ class DaskRows(Rows):
                 keys.append((name, len(keys)))
                 given = DataNode(None, item)
                 graph[keys[-1]] = Task(keys[-1], _map_task, function, given, TaskRef(shared_key))
-        return _regroup(iter(compute(graph, keys, _map_activity(groups))), groups)
+        with warnings.catch_warnings():
+            # Bounded samples travel in the graph on purpose, and no user can act on the warning.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return _regroup(iter(compute(graph, keys, _map_activity(groups))), groups)
 
     @contextmanager
     def held(self) -> Iterator[Rows]:
@@ -153,6 +158,16 @@ class _HeldOnCluster(DaskRows):
 
 class _Steps(list[Step]):
     """Hides the steps from Dask, which would search a plain list for tasks."""
+
+
+def _merge_tasks(key: Hashable, records: list[Hashable], one_by_one: bool) -> Graph:
+    """Merging one by one gives the same bits in more tasks, but lets no large record wait."""
+    graph: Graph = {}
+    while one_by_one and len(records) > 2:
+        part = (unique_name("merge"), 0)
+        graph[part] = Task(part, merge_in_order, *map(TaskRef, records[:2]))
+        records = [part, *records[2:]]
+    return graph | {key: Task(key, merge_in_order, *map(TaskRef, records))}
 
 
 def _assemble(names: tuple[str, ...], start: int, size: int, *fields: Any) -> Block:
