@@ -1,6 +1,6 @@
 """The fuzzy tree and FNDT beside their peers.
 
-    python pipelines/benchmarks/trees.py DATA accuracy others cpu speed small trade-off large
+    python pipelines/benchmarks/trees.py DATA accuracy others cpu speed small large
 
 `small` needs fuzzytree, which needs scikit-learn 1.6: give it an environment of its own and
 pass that interpreter as --fuzzytree-python. Set OMP_NUM_THREADS=1 to compare CPU times.
@@ -123,21 +123,6 @@ def small(options):
     show("CPU seconds on breast_cancer", rows)
 
 
-def trade_off(options):
-    """On the 13 reference sets of under 2,500 rows."""
-    tables, rows = [load(options, name) for name in REFERENCE_SETS[:13]], []
-    settings = [{"penalty": value} for value in (0.0001, 0.003, 0.01, 0.03, 0.1)]
-    settings += [{"alpha": value} for value in (0, 0.1, 0.2, 0.35, 0.5)]
-    for setting in settings:
-        row = {"setting": " ".join(map(str, *setting.items()))}
-        for name, model in OURS.items():
-            model = type(model)(random_state=0, **setting)
-            means = pd.DataFrame(cross_validated(model, *t, n_leaves) for t in tables).mean()
-            row |= {f"{name} accuracy": means.accuracy, f"{name} leaves": means["size"]}
-        rows.append(row)
-    show("Size against accuracy", rows)
-
-
 def large(options):
     test, rows = synthetic_rows(100_000, 30), []
     with small_cluster() as client:
@@ -150,10 +135,7 @@ def large(options):
     show("Two workers of 700 MB, 30 features", rows)
 
 
-SECTIONS = {
-    section.__name__.replace("_", "-"): section
-    for section in (accuracy, others, cpu, speed, small, trade_off, large)
-}
+SECTIONS = {section.__name__: section for section in (accuracy, others, cpu, speed, small, large)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
