@@ -5,12 +5,12 @@ import time
 import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any, TypeVar
 
-import cloudpickle
 import joblib
+import psutil
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dfuzzy.blocks.progress import reporting
@@ -24,6 +24,7 @@ _PATIENCE_IN_THREADS = 20.0
 _PATIENCE_IN_ONE_THREAD = 4.0
 _SHORTEST_TASK = 0.15  # seconds; quicker jobs travel in batches
 _MEMORY_MAPPED_FROM = "128K"
+_PROCESS_BYTES = 2**29
 
 
 def count_slots(n_jobs: int | None) -> int:
@@ -43,38 +44,39 @@ def fan_out(
     *,
     n_jobs: int | None,
     thread_safe: bool,
+    job_bytes: int = 0,
     lost: Callable[[Any, Exception], T],
 ) -> Generator[T, None, None]:
     """Yield `function(item, shared)` for each item, in any order. Items are drawn as needed.
 
     With a client the jobs are tasks, and `lost(item, error)` stands in for one that keeps killing
     its workers. Otherwise they start in this process, and move to others if much work is left.
+    Without `n_jobs`, only as many processes start as have room for `job_bytes` each.
     """
     items, n_slots = iter(items), count_slots(n_jobs)
     if client := active_client():
         yield from _Dispatcher(client, function, items, n_items, shared, lost).results()
         return
-    can_move = n_slots > 1 and n_items > 1
+    n_processes = n_slots
+    if n_jobs is None:
+        room = psutil.virtual_memory().available // (_PROCESS_BYTES + job_bytes)
+        n_processes = max(min(n_slots, room), 1)
+    parallel = joblib.Parallel(
+        n_processes, return_as="generator_unordered", max_nbytes=_MEMORY_MAPPED_FROM
+    )
+    can_move = n_processes > 1 and n_items > 1
     if thread_safe or n_jobs is None or not can_move:
         pace = _Pace(n_items, _PATIENCE_IN_THREADS if thread_safe else _PATIENCE_IN_ONE_THREAD)
-        wanted = pace.until_slow(items, lambda: can_move and _can_travel(function, shared))
+        wanted = pace.until_slow(items, lambda: can_move and _can_travel(parallel, shared))
         if thread_safe:
             yield from _in_threads(function, wanted, shared, n_slots, pace)
         else:
-            for item in wanted:
-                with reporting(None):
-                    result = function(item, shared)
-                pace.done += 1
-                yield result
+            yield from _in_this_thread(function, wanted, shared, pace)
         if pace.done == n_items:
             return
-    parallel = joblib.Parallel(
-        n_slots, return_as="generator_unordered", max_nbytes=_MEMORY_MAPPED_FROM
-    )
     results = parallel(joblib.delayed(function)(item, shared) for item in items)
     try:
-        for result in results:
-            yield result
+        yield from (result for result in results)  # closed below, without joblib's warning
     finally:
         with warnings.catch_warnings(action="ignore"):
             results.close()
@@ -97,12 +99,23 @@ class _Pace:
             yield next(items)
 
 
-def _can_travel(*values: Any) -> bool:
+def _can_travel(parallel: joblib.Parallel, shared: Any) -> bool:
+    """Nobody asked for processes, so a job that they cannot load must not fail for that."""
     try:
-        cloudpickle.dumps(values, protocol=5, buffer_callback=lambda _: None)
-    except (pickle.PicklingError, TypeError):
+        list(parallel([joblib.delayed(id)(shared)]))
+    except (pickle.PicklingError, BrokenExecutor):
         return False
     return True
+
+
+def _in_this_thread(
+    function: Callable[..., T], items: Iterator[Any], shared: Any, pace: _Pace
+) -> Iterator[T]:
+    for item in items:
+        with reporting(None):
+            result = function(item, shared)
+        pace.done += 1
+        yield result
 
 
 def _in_threads(

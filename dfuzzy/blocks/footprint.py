@@ -17,7 +17,8 @@ from dfuzzy.blocks.scheduling import compute, unique_name, worker_memory
 from dfuzzy.blocks.sweep import Step, sweep_block
 from dfuzzy.blocks.threads import as_task
 
-_RECORDS_IN_A_WORKER = 24  # those that wait to be merged, with room for the rows
+_RECORDS_IN_A_WORKER = 10  # being made, sent or merged
+_IDLE_WORKER_BYTES = 300 * 2**20
 _TRIED_SHARE = 1 / 64
 
 
@@ -39,7 +40,8 @@ def record_limit() -> int:
     limit = dask.config.get("dfuzzy.record-limit", None)
     if limit is not None:
         return parse_bytes(limit)
-    return min(worker_memory(), default=2**31) // _RECORDS_IN_A_WORKER
+    room = 0.8 * min(worker_memory(), default=2**30) - _IDLE_WORKER_BYTES  # workers pause at 80%
+    return max(int(room) // _RECORDS_IN_A_WORKER, 2**23)
 
 
 def record_sizes(rows: Rows, steps: Sequence[Step]) -> list[float]:

@@ -23,7 +23,7 @@ from dfuzzy.blocks.requests import (
     Within,
     Work,
 )
-from dfuzzy.blocks.rows import Rows
+from dfuzzy.blocks.rows import MANY_STEPS, Rows
 from dfuzzy.blocks.sweep import Step, View
 from dfuzzy.blocks.threads import inside_task, map_in_threads, one_blas_thread, thread_count
 
@@ -32,7 +32,6 @@ T = TypeVar("T")
 _REMEMBERED_BYTES = 128 * 2**20
 _ALWAYS_REMEMBERED = 2**17  # bytes
 _CALLS_PER_THREAD = 4
-_STEPS_THAT_SURELY_FIT = 40
 
 
 def run(plan: Plan[T], rows: Rows) -> T:
@@ -182,7 +181,7 @@ class _Runner:
         self._passes = [entry for entry in waiting if not entry[1].known]
 
     def _with_room(self, batch: list[tuple[Step, _Answer]]) -> list[tuple[Step, _Answer]]:
-        if len(batch) <= _STEPS_THAT_SURELY_FIT or inside_task():
+        if len(batch) <= MANY_STEPS or inside_task():
             return batch
         if unknown := [entry for entry in batch if entry[1].expected_bytes is None]:
             sizes = record_sizes(self._rows, [step for step, _ in unknown])

@@ -1,7 +1,7 @@
 """From what a user gives as `cv` to folds."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -41,7 +41,8 @@ def make_folds(cv: Any, rows: Rows, stratify: bool = False, X: Any = None) -> li
         return given_folds(labels)
     if isinstance(cv, Shuffled | Holdout | Forward):
         return _by_scheme(cv, labels, stratify and "y" in fields)
-    if type(cv) in (KFold, StratifiedKFold) and not cv.shuffle and "y" in fields:
+    refuse_unused_times(cv, fields)
+    if type(cv) in (KFold, StratifiedKFold) and not cv.shuffle and fields.keys() == {"y"}:
         return _in_order(labels, cv.n_splits, type(cv) is StratifiedKFold)
     if not hasattr(cv, "split") or isinstance(cv, str):
         return listed_folds(cv, rows.n_rows)
@@ -53,6 +54,14 @@ def make_folds(cv: Any, rows: Rows, stratify: bool = False, X: Any = None) -> li
     whole = {name: np.asarray(field) for name, field in as_one_block(labels).fields.items()}
     X = np.broadcast_to(0.0, (rows.n_rows, 1)) if X is None else X
     return listed_folds(cv.split(X, whole.get("y"), whole.get("groups")), rows.n_rows)
+
+
+def refuse_unused_times(cv: Any, fields: Container[str]) -> None:
+    if "times" in fields and hasattr(cv, "get_n_splits"):
+        raise InputError(
+            f"{type(cv).__name__} cannot see the times, so it might train on the future. "
+            "Give cv a number or dfuzzy.folds.Forward."
+        )
 
 
 def listed_folds(splits: Any, n_rows: int) -> list[Fold]:

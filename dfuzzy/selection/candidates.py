@@ -15,9 +15,18 @@ Candidates = Sequence[dict[str, Any]]
 
 MAX_CANDIDATES = 2_000_000
 
-# Candidates that differ only in these share most of a fit, and the later the name, the more.
-# This decides which candidates meet in a task, and so only the speed.
-_LATE_PARAMETERS = ("width", "max_rules", "n_layers", "l1", "l2", "penalty", "C")
+# Candidates that differ only in these share much of a fit. The numbers guess what share of a fit
+# another value adds. They decide which candidates meet in a task, and so only the speed.
+_LATE_PARAMETERS = {
+    "width": 1,
+    "max_depth": 1 / 4,
+    "max_rules": 1 / 4,
+    "n_layers": 1 / 4,
+    "l1": 1 / 16,
+    "l2": 1 / 16,
+    "C": 1 / 128,
+}
+_FITS_IN_A_FAMILY = 8
 
 
 def list_grid(param_grid: Any) -> Candidates:
@@ -88,18 +97,24 @@ def _accepts(model: Any, name: str, candidate: dict[str, Any]) -> bool:
 
 
 def families(candidates: Candidates) -> list[np.ndarray]:
-    """The candidates by number, in runs that differ only in parameters that act late.
+    """The candidates by number, in runs that share work and cost no more than a few fits.
 
     Grids mostly end with their costliest values. Those go first, so that workers end together.
     """
-    names = list(dict.fromkeys(name for candidate in candidates for name in candidate))
-    early = [_codes(candidates, name) for name in names if name not in _LATE_PARAMETERS]
-    late = [_codes(candidates, name) for name in _LATE_PARAMETERS if name in names]
-    order = np.lexsort([np.arange(len(candidates)), *late[::-1], *(-codes for codes in early)])
-    changes = np.zeros(len(candidates) - 1, bool)
+    names = dict.fromkeys(name for candidate in candidates for name in candidate)
+    early = [-_codes(candidates, name) for name in names if name not in _LATE_PARAMETERS]
+    late = {name: _codes(candidates, name) for name in reversed(_LATE_PARAMETERS) if name in names}
+    order = np.lexsort([np.arange(len(candidates)), *late.values(), *early])
+    costs = np.full(len(order), _LATE_PARAMETERS["C"])
+    for name, codes in late.items():
+        costs[1:][np.diff(codes[order]) != 0] = _LATE_PARAMETERS[name]
+    is_first = np.zeros(len(order), bool)
     for codes in early:
-        changes |= np.diff(codes[order]) != 0
-    return np.split(order, np.flatnonzero(changes) + 1)
+        is_first[1:] |= np.diff(codes[order]) != 0
+    spent = np.cumsum(costs)
+    spent -= np.maximum.accumulate(spent * is_first)
+    is_first[1:] |= np.diff(spent // _FITS_IN_A_FAMILY) != 0
+    return np.split(order, np.flatnonzero(is_first))
 
 
 def _codes(candidates: Candidates, name: str) -> np.ndarray:

@@ -23,9 +23,11 @@ from dfuzzy.selection.plain import PlainJob, run_plain
 from dfuzzy.selection.scoring import Scoring
 from dfuzzy.selection.sharing import SharedJob, run_shared
 
-_MOST_IN_A_TASK = 256
+_MOST_JOINED = 8
+_LONGEST_START = 128
 _MOST_IN_SHARED_PASSES = 2560
 _TASKS_PER_SLOT = 8
+_COPIES_IN_A_FIT = 4
 
 _Unit = tuple[int, np.ndarray]  # a fold, and candidates by number
 
@@ -67,6 +69,7 @@ class Evaluation:
             cells = np.vstack([[0, ALL_ROWS], cells])
         units = ([Trial(int(c), int(fold), self.candidates[c])] for c, fold in cells)
         options: dict[str, Any] = {"n_jobs": self.n_jobs, "lost": all_failed}
+        options["job_bytes"] = _COPIES_IN_A_FIT * self.inputs.plain.n_bytes
         return fan_out(run_plain, units, len(cells), job, thread_safe=False, **options)
 
     def _shared(self, pending: np.ndarray, sides: tuple[str, ...]) -> Iterator[list[Outcome]]:
@@ -123,14 +126,16 @@ class Evaluation:
 
 
 def _units(related: list[np.ndarray], pending: np.ndarray, n_slots: int) -> list[_Unit]:
-    """Large families are cut and small ones joined. All folds of some candidates come first."""
-    wanted = min(np.count_nonzero(pending) // (_TASKS_PER_SLOT * n_slots), _MOST_IN_A_TASK // 8)
+    """Small families are joined. All folds of some candidates come before other candidates."""
+    wanted = min(np.count_nonzero(pending) // (_TASKS_PER_SLOT * n_slots), _MOST_JOINED)
     runs: list[np.ndarray] = []
     for family in related:
         if runs and len(runs[-1]) + len(family) <= wanted:
             runs[-1] = np.append(runs[-1], family)
         else:
-            runs += np.array_split(family, -(-len(family) // _MOST_IN_A_TASK))
+            runs.append(family)
+    if len(runs[0]) > _LONGEST_START:  # a short start brings the first results early
+        runs[:1] = np.split(runs[0], [8])
     units = ((fold, run[pending[run, fold]]) for run in runs for fold in range(pending.shape[1]))
     return [unit for unit in units if len(unit[1])]
 

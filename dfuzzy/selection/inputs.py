@@ -15,7 +15,7 @@ from dfuzzy.blocks import Block, Rows, check_fits_memory, is_lazy, line_up
 from dfuzzy.blocks.whole import as_one_block, loaded_if_small, size_in_bytes, without_fields
 from dfuzzy.errors import InputError, suggest
 from dfuzzy.folds import Fold, Forward, Holdout, Shuffled, make_folds
-from dfuzzy.folds.making import listed_folds
+from dfuzzy.folds.making import listed_folds, refuse_unused_times
 from dfuzzy.folds.schemes import check_whole
 from dfuzzy.selection.plain import PlainData, count_rows
 from dfuzzy.tables.labels import as_labels, as_rows
@@ -143,6 +143,7 @@ def _for_any_estimator(
     elif isinstance(cv, Integral):
         splits = check_cv(cv, y, classifier=is_classifier(estimator)).split(X, y)
     else:
+        refuse_unused_times(cv, ids)
         is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
         splits = cv.split(X, y, ids.get("groups")) if is_splitter else cv
     folds, weight = listed_folds(splits, n_rows), params.get("sample_weight") if weighs else None

@@ -3,6 +3,7 @@
 A worker process imports only this module, so it must not need Dask or numba.
 """
 
+import sys
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
@@ -36,8 +38,9 @@ class PlainData:
     ends: np.ndarray
 
     @property
-    def n_folds(self) -> int:
-        return len(self.ends) // 2
+    def n_bytes(self) -> int:
+        values = self.X.data if scipy.sparse.issparse(self.X) else self.X
+        return getattr(values, "nbytes", 0) or sys.getsizeof(values)
 
     def split(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
         first, middle, last = self.ends[2 * fold : 2 * fold + 3]

@@ -38,7 +38,8 @@ class SearchProgress(NamedTuple):
 
     def __str__(self) -> str:
         left = "" if self.seconds_left is None else f", {self.seconds_left:,.0f} s left"
-        best = f"; best {self.best_score:.4f} with {self.best_params}" if self.best_params else ""
+        values = ", ".join(f"{name}={value}" for name, value in (self.best_params or {}).items())
+        best = "" if self.best_score is None else f"; best {self.best_score:.4f} with {values}"
         return f"{self.done:,} of {self.total:,} fits{left}{best}"
 
 

@@ -167,6 +167,7 @@ def test_rare_classes_give_one_warning():
         (2, {"times": np.ones(20)}, "only 1 different time"),
         (2, {"times": ["soon"] * 20}, "Times must be"),
         (Forward(2, "1D"), {"times": np.arange(20)}, "must be a number"),
+        (sk.TimeSeriesSplit(2), {"times": np.arange(20)}, "cannot see the times"),
         (Forward(2, 50), {}, "shorter gap"),
         (2, {"times": np.arange(20), "groups": np.arange(20)}, "not both"),
     ],

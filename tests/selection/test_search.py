@@ -1,5 +1,6 @@
 import os
 import pickle
+import threading
 import warnings
 
 import numpy as np
@@ -206,3 +207,11 @@ def test_a_lost_worker_changes_nothing(tmp_path, request):
     client.wait_for_workers(2)
     assert marker.exists()
     np.testing.assert_array_equal(found["mean_test_score"], expected)
+
+
+def test_work_that_processes_cannot_load_stays_here(monkeypatch):
+    monkeypatch.setattr(fanning, "_PATIENCE_IN_ONE_THREAD", 0)
+    monkeypatch.setattr(fanning, "thread_count", lambda: 2)
+    lock = threading.Lock()
+    search = GridSearchCV(PIPELINE, STEPS, scoring=lambda *_: os.getpid() + lock.locked())
+    assert set(search.fit(X, y).cv_results_["mean_test_score"]) == {os.getpid()}
