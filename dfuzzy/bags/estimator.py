@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dfuzzy.bags.calibration import COSTS, GAMMAS
+from dfuzzy.bags.explaining import plan_explanation
 from dfuzzy.bags.forms import bag_rows
 from dfuzzy.bags.ground import Ground, choose_space, is_sparse, lay_ground
 from dfuzzy.bags.model import BagModel, Detector, Verdicts, judge_bags
@@ -181,6 +182,21 @@ class BagClassifier(Classifier):
         """All that one pass tells of each bag; see `plan_predict`."""
         self._require_fitted()
         return run(self.plan_predict(), bag_rows(self._features(X), bags=bags))
+
+    def explain(  # type: ignore[override]
+        self, X: Any, *, bags: Any = None, n_instances: int = 3
+    ) -> pd.DataFrame:
+        """`predict_bags`, and the instances that speak most for each bag's predicted class.
+
+        `row_1`, `row_2` and so on count through all instances from 0. Their `score_1`, `score_2`
+        rank them, and do not add up to anything.
+        """
+        self._require_fitted()
+        return run(plan_explanation(self, n_instances), bag_rows(self._features(X), bags=bags))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        raise AttributeError("A learner on bags has no rules to judge columns by.")
 
     def plan_predict(self) -> Plan[pd.DataFrame]:
         """A row for each bag: `bag`, `prediction`, probabilities and `n_instances`.

@@ -4,11 +4,16 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from dfuzzy.base.estimator import Estimator
+from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.explanation import Explanation
+from dfuzzy.base.importance import column_importances
 from dfuzzy.base.parameters import Number, check_parameters
-from dfuzzy.blocks import Block, Pass, Plan, reuse
+from dfuzzy.base.rule_statistics import plan_rule_statistics
+from dfuzzy.blocks import Block, Pass, Plan, reuse, run
 from dfuzzy.errors import InputError
 from dfuzzy.metrics import EXACT_ROWS, ClassTally, NumberTally, Truth, positive_class
 from dfuzzy.rules import RuleSet
@@ -38,6 +43,26 @@ class Supervised(Estimator):
 
     def _rules(self) -> RuleSet:
         raise NotImplementedError
+
+    def explain(self, X: Any, *, label: Any = None) -> Explanation:
+        """For each row, the rules that fired, how strongly, and what each added. Lazy on Dask.
+
+        The score is about the row's predicted class, or about the class `label`.
+        """
+        return Explanation(Explainer(self, label), X)
+
+    def rule_statistics(self, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+        """Each rule's `coverage` of these rows, from one pass.
+
+        With classes in `y`, also the `class` that it speaks for, its `precision` and its `lift`;
+        with numbers, the `mean_target`. Rows count by the strength with which the rule fires.
+        """
+        return run(plan_rule_statistics(Explainer(self)), as_rows(X, y, sample_weight))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of what moves the scores, judged from the fitted rules."""
+        return column_importances(Explainer(self))
 
 
 class Classifier(ClassifierMixin, Supervised):

@@ -1,7 +1,7 @@
 """A model written out as rules: complete enough to compute its predictions from."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dfuzzy.kernels.cells import IS_MISSING, NUMBER
-from dfuzzy.rules import text
+from dfuzzy.rules import html, text
 from dfuzzy.rules.terms import Missing, Term
 from dfuzzy.rules.words import plain
 from dfuzzy.tables.encoder import Encoder
@@ -65,6 +65,10 @@ class Linear:
         """Restate weights on an encoder's inputs as weights on `inputs_of(encoder)`."""
         weights = weights / encoder.scale[:, None]
         return cls(constant - encoder.shift @ weights, weights)
+
+    def at(self, inputs: Sequence[float]) -> np.ndarray:
+        """The outputs for one row's inputs."""
+        return self.constant if self.weights is None else self.constant + inputs @ self.weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +136,18 @@ class RuleSet:
     def to_text(self, full: bool = False) -> str:
         """One line for each rule. Unless `full`, long rules show only their main parts."""
         return text.rule_set_text(self, full)
+
+    def _repr_html_(self) -> str:
+        return html.rule_set_html(self)
+
+    def to_sql(self, table: str = "data", keep: Sequence[str] = ()) -> str:
+        """One SELECT that predicts the rows of `table`, for DuckDB, SQLite and PostgreSQL.
+
+        It returns the columns to `keep`, `prediction`, and each class's probability.
+        """
+        from dfuzzy.rules.sql import rule_set_sql
+
+        return rule_set_sql(self, table, [keep] if isinstance(keep, str) else keep)
 
     def to_frame(self) -> pd.DataFrame:
         rows = [

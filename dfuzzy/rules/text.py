@@ -22,13 +22,19 @@ def rule_set_text(rules: "RuleSet", full: bool) -> str:
         f"  [covers {_percent(rule.coverage)}]"
         for rule in rules
     ] or ["No rules."]
+    return "\n".join(lines + closing_lines(rules, full))
+
+
+def closing_lines(rules: "RuleSet", full: bool) -> list[str]:
+    """What follows the rules: the linear stage, the notes and the threshold."""
+    lines = []
     if rules.linear is not None:
         lines += ["", "Linear stage:", *_linear_lines(rules.linear, rules, full)]
     notes = [plain(note) for note in rules.notes]
     if rules.threshold:
         label, threshold = rules.threshold
         notes.append(f"Predicts {plain(label)} from a probability of {threshold:.4g} up.")
-    return "\n".join(lines + ["", *notes] * bool(notes))
+    return lines + ["", *notes] * bool(notes)
 
 
 def premise(rule: "Rule", full: bool) -> str:
@@ -41,7 +47,7 @@ def premise(rule: "Rule", full: bool) -> str:
 def conclusion(rule: "Rule", rules: "RuleSet", full: bool) -> str:
     if rule.effect is None:
         return plain(rule.note)
-    typical = _at_mean(rule.effect, rules)
+    typical = rule.effect.at([item.mean for item in rules.inputs])
     n_slopes = None if full else _SLOPES_SHOWN
     if rules.link == "identity":
         words = f"{plain(rules.outputs[0])} = {_formula(rule.effect, rules, np.ones(1), n_slopes)}"
@@ -62,12 +68,6 @@ def _linear_lines(linear: "Linear", rules: "RuleSet", full: bool) -> list[str]:
         return [f"  {_formula(linear, rules, np.ones(1), n_weights)}"]
     classes = [1] if len(rules.outputs) == 2 else range(len(rules.outputs))
     return [f"  {_class_formula(linear, rules, c, n_weights)}" for c in classes]
-
-
-def _at_mean(effect: "Linear", rules: "RuleSet") -> np.ndarray:
-    if effect.weights is None:
-        return effect.constant
-    return effect.constant + np.array([item.mean for item in rules.inputs]) @ effect.weights
 
 
 def _leading_classes(scores: np.ndarray, full: bool) -> list[int]:

@@ -2,7 +2,10 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from dfuzzy.base import Classifier, Number, Whole
+from dfuzzy.base.importance import by_source
 from dfuzzy.blocks import Plan
 from dfuzzy.rules import RuleSet
 from dfuzzy.tables.survey import Survey
@@ -39,6 +42,16 @@ class _TreeClassifier(Classifier):
         """Every node with the condition that leads to it, parents first."""
         self._require_fitted()
         return list_nodes(self.model_.shape, self.schema_)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the Gini impurity that the splits remove."""
+        self._require_fitted()
+        tree, masses = self.model_.shape.tree, self.model_.shape.masses
+        purity, first = (masses**2).sum(axis=1) / masses.sum(axis=1), tree.children[tree.inner]
+        gains = np.maximum(purity[first] + purity[first + 1] - purity[tree.inner], 0)
+        columns = tree.splits.columns[tree.inner]
+        return by_source(self.schema_, np.bincount(columns, gains, len(self.schema_)))
 
     @property
     def n_leaves_(self) -> int:

@@ -1,9 +1,11 @@
 """FNDT: a fuzzy tree with a network in each leaf."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dfuzzy.base.firing import Fired
 from dfuzzy.blocks import Block, Call, Map, Pass, Plan
 from dfuzzy.errors import InputError
 from dfuzzy.kernels.cells import uniform_draws
@@ -58,15 +60,31 @@ class FNDT:
 
     def probabilities(self, codes: np.ndarray) -> np.ndarray:
         probabilities = np.zeros((len(codes), self.shape.masses.shape[1]))
+        for rows, _, grades, answers in self._answers(codes):
+            probabilities[rows] += grades[:, None] * answers
+        return probabilities
+
+    def trace(self, codes: np.ndarray) -> tuple[Fired, np.ndarray]:
+        """The leaves that rows reach with each one's own answer, and the probabilities."""
+        probabilities, none = np.zeros((len(codes), self.shape.masses.shape[1])), np.zeros(0, int)
+        entries = [(none, none, np.zeros(0), probabilities[:0])]
+        for rows, k, grades, answers in self._answers(codes):
+            probabilities[rows] += grades[:, None] * answers
+            entries.append((rows, np.full(len(rows), k), grades, answers))
+        rows, leaves, grades, answers = map(np.concatenate, zip(*entries, strict=True))
+        return Fired(rows.astype(np.int32), leaves.astype(np.int32), grades, answers), probabilities
+
+    def _answers(
+        self, codes: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, int, np.ndarray, np.ndarray]]:
+        """Some rows of one leaf at a time: the rows, the leaf, memberships and probabilities."""
         for start in range(0, len(codes), _TILE_ROWS):
-            tile, sums = (array[start : start + _TILE_ROWS] for array in (codes, probabilities))
+            tile = codes[start : start + _TILE_ROWS]
             firing, inputs = self.firing(tile), self.encoder.encode(tile)
             for k in firing.any(axis=0).nonzero()[0]:
-                rows = firing[:, k].nonzero()[0] if len(tile) > 1 else slice(None)
-                leaf = self.leaves[k]
+                rows, leaf = firing[:, k].nonzero()[0], self.leaves[k]
                 seen = inputs if isinstance(leaf, Network) else tile
-                sums[rows] += firing[rows, k, None] * leaf.probabilities(seen[rows])
-        return probabilities
+                yield start + rows, k, firing[rows, k], leaf.probabilities(seen[rows])
 
 
 @dataclass(frozen=True, eq=False)

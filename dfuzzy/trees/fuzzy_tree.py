@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dfuzzy.base.firing import Fired
 from dfuzzy.blocks import Call, Pass, Plan
 from dfuzzy.errors import InputError
 from dfuzzy.tables.sample import Sample
@@ -41,6 +42,10 @@ class FuzzyTree:
     def firing(self, codes: np.ndarray) -> np.ndarray:
         """Leaf memberships; column k belongs to the rule with id R(k + 1)."""
         return self.shape.tree.firing(codes)
+
+    def trace(self, codes: np.ndarray) -> tuple[Fired, np.ndarray]:
+        """The leaves that rows reach, and the probabilities."""
+        return self.shape.tree.trace(codes, self.shares)
 
     def probabilities(self, codes: np.ndarray) -> np.ndarray:
         return self.shape.tree.blend(codes, self.shares)

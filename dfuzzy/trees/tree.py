@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfuzzy.base.firing import Fired
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import tree_rows
 
@@ -145,6 +146,15 @@ class Tree:
         for rows, nodes, grades in self.visits(codes):
             firing[rows, self.leaf_numbers[nodes]] = grades
         return firing
+
+    def trace(self, codes: np.ndarray, values: np.ndarray) -> tuple[Fired, np.ndarray]:
+        """The memberships above zero, and what `blend` makes of them."""
+        batches = [Visits(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))]
+        batches += self.visits(codes)
+        rows, nodes, grades = map(np.concatenate, zip(*batches, strict=True))
+        sums = np.zeros((len(codes), values.shape[1]))
+        tree_rows.blend(rows, nodes, grades, values, sums)
+        return Fired(rows, self.leaf_numbers.astype(np.int32).take(nodes), grades), sums
 
     def blend(self, codes: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Mix the leaves' rows of `values`, which has a row for each node, by membership."""

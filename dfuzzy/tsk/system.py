@@ -48,7 +48,7 @@ class TSKSystem:
 
     def firing(self, codes: np.ndarray) -> np.ndarray:
         """Normalised firing strengths; column k belongs to the rule with id R(k + 1)."""
-        return self.design.factors(codes)[0]
+        return reuse(Design.factors, self.design, codes)[0]
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
         firing, terms = reuse(Design.factors, self.design, codes)

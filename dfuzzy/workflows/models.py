@@ -34,6 +34,8 @@ def new_model(settings: Fitting, for_bags: bool) -> Any:
             f"Use --model {DEFAULT_BAG_MODEL}."
         )
     check_parameter_names(model, settings.param)
+    if "positive" in model.get_params():
+        model.set_params(positive=settings.positive)
     model.set_params(**settings.param).check_parameters()
     if settings.scoring:
         model.check_metrics(settings.scoring)
@@ -88,7 +90,13 @@ def _has_rules(model: Any) -> bool:
 
 
 def show_rules(settings: Rules, output: Output) -> None:
+    if settings.format != "sql" and (settings.table is not None or settings.keep):
+        raise InputError("table and keep are for SQL. Give --format sql too.")
     model = load(settings.model)
+    if settings.format == "sql" and not _has_rules(model):
+        raise InputError(
+            f"{model_name(model)} cannot be written as SQL. idtsk, tsk, tsk-regressor and tree can."
+        )
     if hasattr(model, "cluster_centers_"):
         return _show_centres(model, settings.format, output)
     if not _has_rules(model):
@@ -98,6 +106,9 @@ def show_rules(settings: Rules, output: Output) -> None:
     rules = model.rules()
     if settings.format == "json":
         output.json(json.loads(rules.to_json()))
+    elif settings.format == "sql":
+        table = "data" if settings.table is None else settings.table
+        output.document(rules.to_sql(table, settings.keep) + ";")
     else:
         output.say(rules.to_text(settings.full))
 

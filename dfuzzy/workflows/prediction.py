@@ -5,6 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from dfuzzy.bags.explaining import plan_explanation
+from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.explanation import Explanation, check_n_reasons
+from dfuzzy.base.row_explanation import meaning_of
 from dfuzzy.base.supervised import decide
 from dfuzzy.blocks import run
 from dfuzzy.errors import InputError
@@ -22,6 +26,8 @@ from dfuzzy.workflows.steps import Predict
 def check(settings: Predict) -> None:
     for path in settings.paths("written"):
         check_destination(path)
+    if settings.explain:
+        check_n_reasons(settings.explain)
 
 
 def predict(settings: Predict, output: Output) -> None:
@@ -30,8 +36,13 @@ def predict(settings: Predict, output: Output) -> None:
         return _predict_bags(model, settings, output)
     if settings.instances:
         raise InputError(f"instances is for bags, and {model_name(model)} predicts single rows.")
-    dataset = open_for(model, settings)
-    novelty = write_results(dataset, settings.out, row_results, model, schema=model.schema_)
+    if settings.explain and not has_target(model):
+        raise InputError(f"{model_name(model)} has no rules to explain by. Leave out --explain.")
+    job: tuple[Any, ...] = (row_results, model)
+    if settings.explain:
+        job = (explained_results, model, explainer := Explainer(model), settings.explain)
+        output.note(f"Effects are parts of a score. {meaning_of(explainer)}")
+    novelty = write_results(open_for(model, settings), settings.out, *job, schema=model.schema_)
     output.note(f"Wrote {count(novelty.n_rows, 'prediction')} to {settings.out}.")
     _warn_of(novelty, output)
 
@@ -50,6 +61,10 @@ def row_results(table: Table, model: Any) -> pd.DataFrame:
     return pd.DataFrame({"prediction": chosen, **dict(zip(names, shares.T, strict=True))})
 
 
+def explained_results(table: Table, model: Any, explainer: Explainer, n: int) -> pd.DataFrame:
+    return row_results(table, model).join(Explanation(explainer, table).reasons(n))
+
+
 def _predict_bags(model: Any, settings: Predict, output: Output) -> None:
     if settings.instances and not hasattr(model, "instance_scores"):
         raise InputError(f"{model_name(model)} does not score instances. Use isfc for that.")
@@ -58,7 +73,8 @@ def _predict_bags(model: Any, settings: Predict, output: Output) -> None:
     if settings.instances and (ids := settings.bags or model.training_.bag_name):
         settings = replace(settings, keep=(ids, *settings.keep))  # type: ignore[call-arg]
     dataset = open_for(model, settings)
-    verdicts = run(model.plan_predict(), rows_for(model, dataset, labelled=False))
+    plan = plan_explanation(model, settings.explain) if settings.explain else model.plan_predict()
+    verdicts = run(plan, rows_for(model, dataset, labelled=False))
     if settings.instances:
         path, schema = settings.instances, model.schema_
         novelty = write_results(dataset, path, instance_results, model, schema=schema)
@@ -66,6 +82,8 @@ def _predict_bags(model: Any, settings: Predict, output: Output) -> None:
         _warn_of(novelty, output)
     write_table(settings.out, verdicts)
     output.note(f"Wrote predictions for {count(len(verdicts), 'bag')} to {settings.out}.")
+    if getattr(model, "positive_class_", None) is not None:
+        output.note(f"A high score speaks for the class {as_text(model.positive_class_)!r}.")
 
 
 def instance_results(table: Table, model: Any) -> pd.DataFrame:

@@ -215,6 +215,12 @@ class Predict(Reading):
     instances: str | None = option(
         "for bags, also write each instance's score", default=None, metavar="FILE", file="written"
     )
+    explain: int = option(
+        "add each row's N largest reasons, or each bag's N most telling instances",
+        default=0,
+        metavar="N",
+        least=0,
+    )
 
 
 @step("evaluate", "evaluation:evaluate")
@@ -231,8 +237,14 @@ class Rules(Settings):
     """Print a saved model's rules."""
 
     model: str = _model_file()
-    format: str = option("how to write them", default="text", choices=("text", "json"))
+    format: str = option("how to write them", default="text", choices=("text", "json", "sql"))
     full: bool = option("shorten no rule", default=False)
+    table: str | None = option(
+        "the table that the SQL reads (default: data)", default=None, metavar="NAME"
+    )
+    keep: tuple[str, ...] = option(
+        "id columns that the SQL returns too", default=(), metavar="COLUMN,..."
+    )
 
 
 @step("compare", "comparing:compare_results", reads_rows=False)

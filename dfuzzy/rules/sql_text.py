@@ -1,0 +1,96 @@
+"""Names, literals and steps in the SQL that DuckDB, SQLite and PostgreSQL have in common."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from dfuzzy.errors import InputError
+
+MOST_COLUMNS = 1600  # PostgreSQL allows 1,664 in a step
+_TERMS_IN_BRACKETS = 32
+# Without it, PostgreSQL and SQLite copy each step's expressions into the next, which explodes.
+_FENCE = "LIMIT 1000000000000000000 OFFSET 0"
+
+
+def name(identifier: str) -> str:
+    return _quoted(identifier, '"')
+
+
+def text(value: str) -> str:
+    return _quoted(value, "'")
+
+
+def _quoted(value: str, quote: str) -> str:
+    if "\0" in value:
+        raise InputError(f"SQL cannot hold the NUL character in {value!r}. Remove it.")
+    return quote + value.replace(quote, 2 * quote) + quote
+
+
+def number(value: float) -> str:
+    """With an exponent, which keeps DuckDB from reading it as a decimal of limited precision."""
+    digits = repr(float(value) if abs(value) > 1e-200 else 0.0)
+    digits = digits if "e" in digits else f"{digits.removesuffix('.0')}e0"
+    return f"({digits})" if digits.startswith("-") else digits
+
+
+def total(terms: Iterable[str]) -> str:
+    """A sum, in nested brackets if it is long, since databases limit an expression's depth."""
+    terms = list(terms) or ["0"]
+    while len(terms) > 1:
+        starts = range(0, len(terms), _TERMS_IN_BRACKETS)
+        terms = [f"({' + '.join(terms[i : i + _TERMS_IN_BRACKETS])})" for i in starts]
+    return terms[0]
+
+
+def clipped(value: str, low: float, high: float) -> str:
+    cases = "".join(
+        f"WHEN {value} {sign} {number(limit)} THEN {number(limit)} "
+        for sign, limit in (("<", low), (">", high))
+        if math.isfinite(limit)
+    )
+    return f"CASE {cases}ELSE {value} END" if cases else value
+
+
+class Query:
+    """Steps that each read the one before. The `keep` columns pass through them all."""
+
+    def __init__(self, table: str, keep: Sequence[str]) -> None:
+        if not all(parts := table.split(".")):
+            raise InputError(f"{table!r} is not a table's name. Give TABLE or SCHEMA.TABLE.")
+        self._source = f"{'.'.join(map(name, parts))} AS source"
+        self._prefix = "stage" if parts[-1].lower().startswith("step") else "step"
+        self._keep = {f"kept_{j + 1}": column for j, column in enumerate(dict.fromkeys(keep))}
+        self._steps: list[str] = []
+
+    def step(self, comment: str, new: Mapping[str, str], carried: Sequence[str] = ()) -> None:
+        kept = [
+            alias if self._steps else f"source.{name(column)} AS {alias}"
+            for alias, column in self._keep.items()
+        ]
+        lines = [", ".join([*kept, *carried])] * bool(kept or carried)
+        lines += [f"{expression} AS {alias}" for alias, expression in new.items()]
+        if (width := len(kept) + len(carried) + len(new)) > MOST_COLUMNS:
+            raise InputError(
+                f"The SQL would need {width:,} columns at once, and databases allow about "
+                f"{MOST_COLUMNS:,}. Train with fewer rules or columns."
+            )
+        own = f"{self._prefix}_{len(self._steps) + 1}"
+        select = _select(lines or ["1 AS one"], self._source)
+        self._steps.append(f"-- {comment}\n{own} AS ({select} {_FENCE})")
+        self._source = own
+
+    def finish(self, results: Mapping[str, str]) -> str:
+        taken = {result.lower() for result in results}
+        for column in self._keep.values():
+            if column.lower() in taken:
+                raise InputError(f"Cannot keep {column!r}: a result has that name.")
+        columns = {column: alias for alias, column in self._keep.items()} | dict(results)
+        lines = [f"{expression} AS {name(column)}" for column, expression in columns.items()]
+        steps = ",\n".join(self._steps)
+        return (
+            "-- Each LIMIT only keeps the database from merging that step into the next.\n"
+            f"WITH\n{steps}\n{_select(lines, self._source)}"
+        )
+
+
+def _select(lines: Sequence[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(lines) + f"\nFROM {source}"
