@@ -155,7 +155,8 @@ class _Dispatcher:
         self._suspects: deque[Any] = deque()
         self._running: dict[Any, tuple[list[Any], str | None]] = {}
         self._finished = as_completed(loop=client.loop, with_results=False)
-        self._batch_size, self._threads, self._threads_seen = 1, {}, -float("inf")
+        self._threads: dict[str, int] = {}
+        self._batch_size, self._threads_seen = 1, -float("inf")
         # Unlike scattered data, a node of the graph outlives the workers that hold it.
         source, key = unique_name("source"), unique_name("shared")
         graph = {source: DataNode(source, _Box(shared)), key: Task(key, _same, TaskRef(source))}

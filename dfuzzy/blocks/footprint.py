@@ -17,7 +17,7 @@ from dfuzzy.blocks.scheduling import compute, unique_name, worker_memory
 from dfuzzy.blocks.sweep import Step, sweep_block
 from dfuzzy.blocks.threads import as_task
 
-_RECORDS_IN_A_WORKER = 10  # being made, sent or merged
+_RECORDS_IN_A_WORKER = 16  # being made, sent or merged
 _IDLE_WORKER_BYTES = 300 * 2**20
 _TRIED_SHARE = 1 / 64
 
@@ -40,7 +40,7 @@ def record_limit() -> int:
     limit = dask.config.get("dfuzzy.record-limit", None)
     if limit is not None:
         return parse_bytes(limit)
-    room = 0.8 * min(worker_memory(), default=2**30) - _IDLE_WORKER_BYTES  # workers pause at 80%
+    room = 0.8 * min(worker_memory(), default=2**31) - _IDLE_WORKER_BYTES  # workers pause at 80%
     return max(int(room) // _RECORDS_IN_A_WORKER, 2**23)
 
 
@@ -57,7 +57,7 @@ def record_sizes(rows: Rows, steps: Sequence[Step]) -> list[float]:
         assert isinstance(rows, MemoryRows)
         sizes = _try_steps(rows.blocks[-1], steps, n_rows)
     # A step whose fold has none of those rows counts as much as others of its kind.
-    found = defaultdict(list)
+    found: dict[Any, list[int]] = defaultdict(list)
     for step, size in zip(steps, sizes, strict=True):
         found[step.function] += [] if size is None else [size]
     usual = {function: float(np.mean(known or 0)) for function, known in found.items()}

@@ -126,10 +126,10 @@ class _Runner:
             return self._queue(request, view)
         seen_rows = view if isinstance(request, Pass | Stage) else ()
         key: Any = (type(request), request.function, self._keys.of((request.args, seen_rows)))
-        answer = self._answers.get(key)
-        if answer is None:
-            answer = self._answers[key] = self._queue(request, view)
-            answer.then(partial(self._remember, key))
+        if key in self._answers:
+            return self._answers[key]
+        answer = self._answers[key] = self._queue(request, view)
+        answer.then(partial(self._remember, key))
         return answer
 
     def _remember(self, key: Hashable, value: Any) -> None:

@@ -9,7 +9,7 @@ from dask.utils import parse_bytes
 
 from dfuzzy.blocks.block import Block, concatenate
 from dfuzzy.blocks.rows import DaskRows, MemoryRows, Rows
-from dfuzzy.blocks.scheduling import compute, unique_name, worker_memory
+from dfuzzy.blocks.scheduling import Graph, compute, unique_name, worker_memory
 
 
 def without_fields(rows: Rows, names: Collection[str]) -> Rows:
@@ -36,7 +36,7 @@ def loaded(rows: Rows) -> MemoryRows:
     assert isinstance(rows, DaskRows)
     graph, blocks = rows.block_tasks()
     name = unique_name("load")
-    tasks = {(name, i): Task((name, i), _identity, block) for i, block in enumerate(blocks)}
+    tasks: Graph = {(name, i): Task((name, i), _identity, block) for i, block in enumerate(blocks)}
     return MemoryRows(compute({**graph, **tasks}, list(tasks), "load rows"), rows.like)
 
 

@@ -6,6 +6,7 @@ bins in which a fold ends, and the fold is then a band of keys for each class.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def plan_row_folds(
 
 
 def _banded(key: Position, bounds: np.ndarray, strata: np.ndarray | None) -> list[Fold]:
-    tests = [Band(key, *bounds.T[k : k + 2], strata) for k in range(bounds.shape[1] - 1)]
+    tests = [Band(key, low, high, strata) for low, high in pairwise(bounds.T)]
     return [Fold(Others(test), test) for test in tests]
 
 

@@ -127,7 +127,7 @@ class Evaluation:
 
 def _units(related: list[np.ndarray], pending: np.ndarray, n_slots: int) -> list[_Unit]:
     """Small families are joined. All folds of some candidates come before other candidates."""
-    wanted = min(np.count_nonzero(pending) // (_TASKS_PER_SLOT * n_slots), _MOST_JOINED)
+    wanted = min(int(pending.sum()) // (_TASKS_PER_SLOT * n_slots), _MOST_JOINED)
     runs: list[np.ndarray] = []
     for family in related:
         if runs and len(runs[-1]) + len(family) <= wanted:

@@ -67,7 +67,7 @@ class PlainData:
         self, estimator: Any, fold: int, scorers: Scorers, sides: tuple[str, ...]
     ) -> dict[str, float]:
         train, test = self.split(fold)
-        found = {}
+        found: dict[str, float] = {}
         for side in sides:
             rows = test if side == "test" else train
             X, y = self.features(estimator, rows, train), select(self.y, rows)

@@ -76,8 +76,8 @@ def _score(trial: Trial, model: Any, job: SharedJob) -> Plan[Any]:
         raise model.error
     if trial.fold == ALL_ROWS:
         return {}
-    scores, names = {}, job.scoring.blockwise
-    if names:
+    scores: dict[str, float] = {}
+    if names := job.scoring.blockwise:
         fold = job.folds[trial.fold]
         plans = [
             iter(

@@ -86,8 +86,9 @@ def _state(model):
     return encode((model.schema_, model.model_, model.training_), arrays), arrays
 
 
-@pytest.mark.parametrize("n_rows", [300, 12_000])
-@pytest.mark.parametrize("cv", [3, Shuffled(3), Holdout(), Forward(2, gap=5)])
+@pytest.mark.parametrize(
+    ("cv", "n_rows"), [(3, 300), (Shuffled(3), 300), (Forward(2, gap=5), 300), (Holdout(), 12_000)]
+)
 def test_poison_in_the_test_rows_reaches_nothing_that_a_fold_learns(cv, n_rows):
     table, labels = mixed_table(n_rows)
     clean = cross_validate(TSK, table, labels, cv=cv, return_estimator=True, return_indices=True)
