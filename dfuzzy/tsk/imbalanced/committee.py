@@ -15,14 +15,13 @@ from dfuzzy.tsk.imbalanced.drafts import (
     Draft,
     Lesson,
     Style,
-    all_classes,
     blank_draft,
     class_shares,
     make_lesson,
     tuned,
 )
 from dfuzzy.tsk.imbalanced.layer import add_layer
-from dfuzzy.tsk.imbalanced.lessons import Fold, Material, squared_error
+from dfuzzy.tsk.imbalanced.lessons import Fold, Material, leaning, squared_error
 
 STYLES = (
     Style(30.0, 1.5, 2.0, 0.2, (0.6, 0.9, 1, 0.7, 1), column_share=0.35),  # cautious
@@ -37,7 +36,6 @@ _HOPELESS = 1.12  # a style stops once its error is this many times its own best
 _AVERAGING_GAIN = 0.02  # per layer: longer models disagree more, and gain more from averaging
 _TEMPERATURE = 0.4
 _LEAST_SAY = 0.03
-_STRENGTHS = (0.25, 0.2, 0.15, 0.1, 0.05)
 _ROWS_PER_RULE = 8
 
 _MADE_UP_ROWS = 4096
@@ -84,23 +82,8 @@ def rehearse(material: Material, whole: Lesson) -> tuple[Rehearsal, Lesson, np.n
     targets[:, :n_real] += _TRUE_LABEL_SHARE * (whole.targets - targets[:, :n_real])
     each = (1 - _REAL_SHARE) * real_weight.sum() / len(made_up)
     weight = np.append(_REAL_SHARE * real_weight, np.full(len(made_up), each))
-    factors = _leaning(held_back / real_weight, survey.sample.y, real_weight)
+    factors = leaning(survey.sample, held_back / real_weight, real_weight, 2.0)
     return Rehearsal(codes, targets, weight), replace(lesson, targets=targets), factors
-
-
-def _leaning(shares: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Class weights n_class^-α, with the largest α that the rows cannot tell from no weights.
-
-    That is, no class's mean probability on held-back rows may move by over two standard errors.
-    """
-    shares = all_classes(shares)
-    totals = np.maximum(np.bincount(y, weight, len(shares)), 1.0)
-    margins = 2 * np.sqrt(totals * np.maximum(1 - totals / weight.sum(), 0))
-    for strength in _STRENGTHS:
-        leaning = shares * totals[:, None] ** -strength
-        if (np.abs((leaning / leaning.sum(axis=0) - shares) @ weight) <= margins).all():
-            return totals**-strength
-    return np.ones(len(shares))
 
 
 def _convene(material: Material, whole: Lesson) -> list[tuple[_Panel, float]]:

@@ -76,7 +76,7 @@ def fit_consequents(
     if not survey.sample.complete:
         descent = _descend(point, inverses, MOST_PASSES, 0.02 * point.size)
         point = yield from _follow_on_rows(descent, survey, outline, factors, ridges)
-    return _assemble(outline, point, coverage)
+    return _assemble(outline, point, coverage, class_factors)
 
 
 def _follow_on_rows(
@@ -95,7 +95,9 @@ def _follow_on_rows(
             return end.value[0]
 
 
-def _assemble(outline: Outline, coefficients: np.ndarray, coverage: np.ndarray) -> CorrectedLinear:
+def _assemble(
+    outline: Outline, coefficients: np.ndarray, coverage: np.ndarray, class_factors: np.ndarray
+) -> CorrectedLinear:
     if coefficients.shape[1] == 1:
         coefficients = np.hstack([np.zeros_like(coefficients), coefficients])
     intercept, weights, effects = outline.split(coefficients)
@@ -109,6 +111,7 @@ def _assemble(outline: Outline, coefficients: np.ndarray, coverage: np.ndarray) 
         coverage,
         np.ptp(effects, axis=1) * np.minimum(coverage, 1 - coverage),
         outline.n_layers,
+        class_factors,
     )
 
 

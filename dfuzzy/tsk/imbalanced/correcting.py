@@ -59,7 +59,7 @@ def refit(
     course = yield from Call(plan_course, Material(survey, components, terms), model.n_rules > 0)
     start = np.vstack([model.intercept, components.basis.T @ model.weights, model.effects])
     start = start[:, 1:] - start[:, :1] if start.shape[1] == 2 else start
-    factors = course.class_factors if class_factors is None else class_factors
-    start[0] -= as_offsets(factors)
+    factors = model.class_factors if class_factors is None else class_factors
+    start[0] -= as_offsets(model.class_factors)
     outline = course.outline(start, model.premises, model.n_layers)
     return replace((yield from fit_consequents(survey, outline, factors, C)), ids=model.ids)

@@ -12,6 +12,7 @@ from dfuzzy.tsk.imbalanced.drafts import (
     Draft,
     Lesson,
     Style,
+    all_classes,
     blank_draft,
     class_shares,
     make_lesson,
@@ -22,6 +23,7 @@ from dfuzzy.tsk.imbalanced.model import Clause
 from dfuzzy.tsk.imbalanced.vocabulary import Vocabulary, build_vocabulary
 
 _LINEAR_RIDGES = (1000.0, 100.0, 10.0, 1.0, 0.1)
+_STRENGTHS = (0.25, 0.2, 0.15, 0.1, 0.05)
 _SCREENING_CELLS = 2**22
 
 
@@ -127,3 +129,20 @@ def with_best_linear_ridge(style: Style, folds: list[Fold], weakest: float) -> S
         if error < least:
             best, least = tried, error
     return best
+
+
+def leaning(sample: Sample, shares: np.ndarray, weight: np.ndarray, margin: float) -> np.ndarray:
+    """Class weights n_class^-α, with the largest α that the rows cannot tell from no weights.
+
+    `shares` are the outputs on held-back rows of this `weight`. No class's mean probability may
+    move by more than `margin` standard errors of its share of the sample.
+    """
+    shares, n_observations = all_classes(shares), sample.count.sum()
+    priors = np.bincount(sample.y, sample.weight, len(shares)) / sample.weight.sum()
+    limits = margin * np.sqrt(np.maximum(priors * (1 - priors), 0) / n_observations) * weight.sum()
+    for strength in _STRENGTHS:
+        factors = np.maximum(priors, 1 / n_observations) ** -strength
+        leant = shares * factors[:, None]
+        if (np.abs((leant / leant.sum(axis=0) - shares) @ weight) <= limits).all():
+            return factors
+    return np.ones(len(shares))

@@ -78,7 +78,8 @@ class Premises:
 class CorrectedLinear:
     """Scores are intercept + inputs @ weights + firing @ effects, with a column for each class.
 
-    `ids`, `coverage` and `importance` have an entry for each rule.
+    `ids`, `coverage` and `importance` have an entry for each rule. `class_factors` are the
+    weights that the classes had in training.
     """
 
     encoder: Encoder
@@ -90,6 +91,7 @@ class CorrectedLinear:
     coverage: np.ndarray
     importance: np.ndarray
     n_layers: int
+    class_factors: np.ndarray
 
     def __post_init__(self) -> None:
         n_classes, n_rules = len(self.intercept), len(self.premises)

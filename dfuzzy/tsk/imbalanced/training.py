@@ -9,16 +9,17 @@ from itertools import chain, count, islice
 
 import numpy as np
 
-from dfuzzy.blocks import Call, Plan
+from dfuzzy.blocks import Call, Plan, check_fits_memory
 from dfuzzy.tables.survey import Survey
 from dfuzzy.tsk.imbalanced.committee import Rehearsal, rehearse
 from dfuzzy.tsk.imbalanced.components import find_components
 from dfuzzy.tsk.imbalanced.consequents import Outline, as_offsets, fit_consequents
-from dfuzzy.tsk.imbalanced.drafts import Draft, Lesson, Style, blank_draft, tuned
+from dfuzzy.tsk.imbalanced.drafts import Draft, Lesson, Style, blank_draft, class_shares, tuned
 from dfuzzy.tsk.imbalanced.layer import add_layer
 from dfuzzy.tsk.imbalanced.lessons import (
     Material,
     held_shares,
+    leaning,
     squared_error,
     with_best_linear_ridge,
 )
@@ -27,7 +28,7 @@ from dfuzzy.tsk.imbalanced.pruning import pruned
 from dfuzzy.tsk.imbalanced.rounding import rounded
 
 MOST_AUTO_RULES = 80
-COMMITTEE_ROWS = 5000
+COMMITTEE_ROWS = 2000
 _TOTALS = (3, 7, 12, 18, 26, 36, 48, 63, 80)  # rules after each layer; later ones add 20
 _SPARE_SHARE = 0.35  # a layer grows this many more rules than it may keep, and prunes
 _HELD_BACK = 7  # one observation in so many
@@ -76,8 +77,8 @@ class Course:
     exam: Lesson
     whole: Lesson
     price: float
-    class_factors: np.ndarray
     rehearsal: Rehearsal | None = None
+    voted_factors: np.ndarray | None = None
 
     def cost(self, draft: Draft) -> float:
         """The error and the price of the rules. Training rows steady a small exam's verdict."""
@@ -104,6 +105,11 @@ def train(
     """Settings that are None are chosen from the data."""
     components = yield from Call(find_components, survey.schema, survey.sample)
     most = MOST_AUTO_RULES if max_rules is None else int(max_rules)
+    _check_memory(
+        len(survey.classes),
+        len(components.spreads) + min(most, len(survey.sample)),
+        len(survey.sample),
+    )
     has_rules = most > 0 and n_layers != 0
     course = yield from Call(plan_course, Material(survey, components, terms), has_rules)
     draft, cost = yield from Call(_first_draft, course)
@@ -116,9 +122,18 @@ def train(
         if not n_layers and (total >= most or draft.n_layers - best.n_layers >= patience):
             break
     outline = yield from Call(_finish, course, best)
-    factors = course.class_factors if class_factors is None else class_factors
-    model = yield from fit_consequents(survey, outline, factors, C)
+    if class_factors is None:
+        class_factors = yield from Call(_choose_class_factors, course, best)
+    model = yield from fit_consequents(survey, outline, class_factors, C)
     return replace(model.select(np.argsort(-model.importance, kind="stable")), ids=model.ids)
+
+
+def _check_memory(n_classes: int, n_features: int, n_rows: int) -> None:
+    check_fits_memory(
+        8 * (4 * n_classes * n_features**2 + 2 * (n_features + 3 * n_classes) * n_rows),
+        f"Fitting {n_features:,} coefficients for each of {n_classes:,} classes",
+        "Use a smaller max_rules, or fewer classes or columns.",
+    )
 
 
 def plan_course(material: Material, has_rules: bool) -> Course:
@@ -132,7 +147,7 @@ def plan_course(material: Material, has_rules: bool) -> Course:
         lesson, made_up = lesson.reweighted(lesson.weight), np.arange(len(sample), len(order))
         exam = votes.take(made_up, rehearsal.weight[made_up])
         price = _PRICE_ON_VOTES * _error_of_guessing(exam)
-        return Course(material, _FROM_VOTES, lesson, exam, lesson, price, factors, rehearsal)
+        return Course(material, _FROM_VOTES, lesson, exam, lesson, price, rehearsal, factors)
     shares = held_shares(sample, _HELD_BACK)
     whole = material.whole(weight * (1 - shares[0]))
     folds = [material.fold(whole, share) for share in shares[: _HELD_BACK if is_small else 1]]
@@ -141,15 +156,7 @@ def plan_course(material: Material, has_rules: bool) -> Course:
         with_best_linear_ridge(_FROM_ROWS, folds, _RIDGE_BESIDE_RULES * has_rules),
         _PRICE_ON_ROWS * _error_of_guessing(exam),
     )
-    return Course(
-        material,
-        style,
-        lesson,
-        exam,
-        whole.reweighted(weight),
-        price,
-        np.ones(len(material.survey.classes)),
-    )
+    return Course(material, style, lesson, exam, whole.reweighted(weight), price)
 
 
 def _error_of_guessing(lesson: Lesson) -> float:
@@ -168,6 +175,16 @@ def _next_draft(course: Course, draft: Draft, total: int) -> tuple[Draft, float]
     draft = add_layer(lesson, draft, style, total - len(draft) + round(_SPARE_SHARE * total), seed)
     draft = pruned(lesson, draft, style, total)
     return draft, course.cost(draft)
+
+
+def _choose_class_factors(course: Course, draft: Draft) -> np.ndarray:
+    """Data beyond the sample get no weights: their probabilities are worth keeping exact."""
+    survey, exam = course.material.survey, course.exam
+    if course.voted_factors is not None:
+        return course.voted_factors
+    if not (survey.sample.complete and draft.n_layers):
+        return np.ones(len(survey.classes))
+    return leaning(survey.sample, class_shares(draft.scores(exam)), exam.weight, 1.0)
 
 
 def _finish(course: Course, draft: Draft) -> Outline:
