@@ -1,6 +1,8 @@
 """The `evaluate` step."""
 
-from dfuzzy.blocks import Pass, Together, run
+from typing import Any
+
+from dfuzzy.blocks import Pass, Plan, Together, run
 from dfuzzy.storage import load
 from dfuzzy.tables.survey import as_fingerprint, hash_block
 from dfuzzy.workflows.datasets import open_for, rows_for
@@ -19,7 +21,7 @@ def evaluate(settings: Evaluate, output: Output) -> None:
     model = load(settings.model)
     metrics, positive = choose_metrics(model, settings, model.training_.classes)
     dataset = open_for(model, settings, labelled=has_target(model))
-    plans = [model.plan_tally(metrics, positive), iter(Pass(hash_block))]
+    plans: list[Plan[Any]] = [model.plan_tally(metrics, positive), iter(Pass(hash_block))]
     tally, hash_sum = run(iter(Together(plans)), rows_for(model, dataset))
     is_training_data = as_fingerprint(hash_sum) == model.training_.fingerprint
     scores = Scores(metrics, [tally])

@@ -60,7 +60,8 @@ class Option:
     def _single(self, value: Any, kind: type) -> Any:
         if kind in (str, float) and type(value) in (int, float):
             value = kind(value)
-        if type(value) is not kind or (kind is float and not math.isfinite(value)):
+        is_of_kind = type(value) is kind
+        if not is_of_kind or (kind is float and not math.isfinite(value)):
             raise InputError(f"{self.key} must be {_KIND_NAMES[kind]}, not {value!r}.")
         if self.choices and value not in self.choices:
             raise InputError(

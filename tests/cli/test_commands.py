@@ -143,9 +143,10 @@ def test_bags_give_one_prediction_each_with_the_key_instance(cli):
     table["lot"], table["y"] = [f"lot{i % 40}" for i in range(200)], np.arange(200) % 2
     table.loc[(table.y == 1) & (table.index < 40), ["a", "b", "c"]] += 6
     table.to_csv("lots.csv", index=False)
-    facts = cli("train lots.csv --target y --bags lot --holdout 0.25 --out m.dfz --json").json
+    options = "--bags lot --positive 1 --holdout 0.25 --out m.dfz --json"
+    facts = cli(f"train lots.csv --target y {options}").json
     assert facts["model"]["name"] == "isfc" and facts["held_out"]["n_scored"] == 10
-    cli("predict m.dfz lots.csv --out bags.csv --instances rows.csv")
+    assert "class '1'" in cli("predict m.dfz lots.csv --out bags.csv --instances rows.csv").err
     bags, rows = pd.read_csv("bags.csv"), pd.read_csv("rows.csv")
     assert bags.bag.tolist() == table.lot[:40].tolist() and rows.lot.equals(table.lot)
     assert bags.key_row[1::2].tolist() == list(range(1, 40, 2))
