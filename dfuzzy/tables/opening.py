@@ -189,7 +189,7 @@ class _Scratch:
             with writing(parent or File.at(".")):
                 if parent:
                     os.makedirs(parent.path, exist_ok=True)
-                folder = File.at(mkdtemp(prefix="dfuzzy-", dir=parent and parent.path))
+                folder = File.at(mkdtemp(prefix="dfuzzy-", dir=parent.path if parent else None))
         else:
             folder = parent / f"dfuzzy-{uuid4().hex}"
         scratch = cls(folder / "rows.zarr")

@@ -61,9 +61,11 @@ def _commonest(counts: Counter[str]) -> Counter[str]:
 
 def count_codes(codes: np.ndarray, levels: np.ndarray) -> Counter[str]:
     """The commonest levels. A gap is NaN or -1."""
-    counts = np.bincount(np.fmax(codes, -1).astype(np.intp) + 1, minlength=len(levels) + 1)[1:]
+    positions = np.fmax(codes, -1).astype(np.intp) if codes.dtype.kind == "f" else codes
+    counts = np.bincount(positions + np.intp(1), minlength=len(levels) + 1)[1:]
     used = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_CLASSES + 1)]
-    return Counter(dict(zip(map(as_text, levels[used]), counts[used].tolist(), strict=True)))
+    texts = [level if type(level) is str else as_text(level) for level in levels[used].tolist()]
+    return Counter(dict(zip(texts, counts[used].tolist(), strict=True)))
 
 
 def tally_batch(batch: Batch) -> Tally:

@@ -65,10 +65,15 @@ def write_csv(path, n_bytes):
 
 
 def arrow_scan(path, out, n_rows):
-    assert sum(map(len, pyarrow.csv.open_csv(path))) == n_rows
+    """Arrow at its best: it is told the types, which ingest has to find."""
+    types = dict.fromkeys(mixed_table(1).select_dtypes("number"), "float64")
+    types |= dict.fromkeys(["colour", "town", "label"], "string")
+    options = pyarrow.csv.ConvertOptions(column_types=types)
+    assert sum(map(len, pyarrow.csv.open_csv(path, convert_options=options))) == n_rows
 
 
 def duckdb_scan(path, out, n_rows):
+    duckdb.execute("SET enable_progress_bar = false")
     assert duckdb.read_csv(str(path)).aggregate("count(COLUMNS(*))").fetchall()[0][0] == n_rows
 
 
@@ -106,10 +111,10 @@ def csv(arguments, folder):
             results.append(process.submit(measured, work, path, out, n_rows).result())
         shutil.rmtree(out, ignore_errors=True)
     show(f"{path.stat().st_size / 1e9:.2f} GB of CSV, {n_rows:,} rows", results)
-    scan, _, write, ingest = results
+    *scans, write, ingest = results
     for clock in ("seconds", "cpu_seconds"):
-        ratio = ingest[clock] / (scan[clock] + write[clock])
-        print(f"ingest / (Arrow's scan + write), {clock}: {ratio:.2f}")
+        ratio = ingest[clock] / (min(scan[clock] for scan in scans) + write[clock])
+        print(f"ingest / (faster scan + write), {clock}: {ratio:.2f}")
 
 
 def formats(arguments, folder):

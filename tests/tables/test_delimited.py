@@ -83,6 +83,12 @@ def test_numbers_as_column_names(write):
     assert open_dataset(path, header=False).n_rows == 31
 
 
+@pytest.mark.parametrize("first", ["0,1,a,a,a", "5,,,,a", "x,,,,a"])
+def test_an_odd_first_row_of_data_is_kept(write, first):
+    rest = "x,2,a,a,a\n" if first[0] == "x" else "1,2,a,a,a\n"
+    assert open_dataset(write("t.csv", f"{first}\n{rest * 4}")).n_rows == 5
+
+
 def test_runs_of_spaces_and_numpy_headers(write):
     dataset = open_dataset(write("t.txt", "# a b c\n  1.5   2\t3\n 4.5  5  6  \n"))
     assert contents(dataset) == {"a": [1.5, 4.5], "b": [2, 5], "c": [3, 6]}
@@ -153,6 +159,7 @@ def test_a_column_that_is_empty_at_first(write, tiny_blocks):
         ("a,b\nTRUE,x\nfalse,y\n", {}, ["True", "False"]),
         ("a,b\nNone,x\nsome,y\n", {}, ["None", "some"]),
         ("a,b\n+1,1\n-1,2\n", {"target": "a"}, ["+1", "-1"]),
+        (f"a,b\n{10**19},1\n{10**19 + 1},2\n", {"target": "a"}, [f"{10**19}", f"{10**19 + 1}"]),
         ("a,b\n1.,1\n0.,2\n", {"target": "a"}, [1, 0]),
         ("a,b\n1,1\n2,1\n1,1\nNone,2\nNone,2\n", {"target": "a"}, ["1", "2", "1", "None", "None"]),
         ("a,b\n007,1\n7,2\n", {"bags": "a"}, ["007", "7"]),
@@ -178,6 +185,7 @@ def test_spellings(write, text, options, expected):
         ("a;b\n1,234;x\n2;y\n", "--decimal"),
         ("a;b\n1.234;x\n2;y\n", "--decimal"),
         ("a\n1,5\n2,5\n", "--separator"),
+        ("a,b\n" + "".join(f"{i},1\n-,2\n-,3\n" for i in range(9)), "row 3, column 'a': '-'"),
         ("a,b\n1,inf\n", "row 2, column 'b': inf is infinite"),
         ("a,b,c\nx,1,p\ny,2,q\nTotal,3,\n", "row 4: this is a row of totals"),
         ("a,b\n" + "".join(f"{i} kg,1\n" for i in range(30)), "'0 kg'.*unit"),

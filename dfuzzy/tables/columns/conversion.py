@@ -123,7 +123,8 @@ def read_categories(cells: Cells, reading: Reading) -> tuple[np.ndarray, np.ndar
             levels = levels.cast(pa.string())
     except pa.ArrowException:
         raise _wrong_type(cells, reading.column, column, "categories") from None
-    codes = column.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+    indices = column.indices
+    codes = (indices.cast(pa.int32()).fill_null(-1) if indices.null_count else indices).to_numpy()
     texts = levels.to_numpy(zero_copy_only=False)
     if not is_string(levels.type):
         spelt = [None if v is None or v != v else as_text(v) for v in levels.to_pylist()]
@@ -139,6 +140,8 @@ def read_categories(cells: Cells, reading: Reading) -> tuple[np.ndarray, np.ndar
 
 def _needs_respelling(levels: pa.Array, reading: Reading, is_text: bool) -> bool:
     """Most columns do not, and a column of ids is too long for a loop."""
+    if not is_text and not reading.gaps:
+        return bool(levels.null_count)
     if levels.null_count or flags(pc.is_in(levels, pa.array(reading.gaps, pa.string()))).any():
         return True
     return is_text and bool(

@@ -28,8 +28,9 @@ from dfuzzy.tables.readers.source import Source, Wanted
 Content = Literal["number", "category", "truth", "time"]
 
 _FEW_CATEGORIES = 20
+_SPELT_LABEL = r"^(\+\d+|\d{16,})$"
 _MOST_PIECES = 64
-_PLAIN_NUMBER = r"^ ?-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"
+_PLAIN_NUMBER = r"^ ?-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?$"
 
 
 class Seen:
@@ -70,8 +71,8 @@ def look_at(source: Source, names: Sequence[str], missing: tuple[str, ...]) -> d
             continue
         columns = [plain_column(cells, name) for name in names]
         is_plain = matches(pa.concat_arrays(columns), _PLAIN_NUMBER).reshape(len(names), -1)
-        for name, column, plain in zip(names, columns, is_plain.all(axis=1), strict=True):
-            seen[name] = Seen(column, missing, plain and not missing)
+        for name, column, plain in zip(names, columns, map(np.all, is_plain), strict=True):
+            seen[name] = Seen(column, missing, bool(plain) and not missing)
         if not (names := [name for name in names if not len(seen[name].texts)]):
             break
     return seen
@@ -81,7 +82,9 @@ def feature_content(seen: Seen, name: str, label: str) -> Content:
     """A column that is mostly numbers is one of numbers: its other cells will be refused."""
     if seen.is_plain or not len(seen.texts):
         return "number"
-    if seen.share(ANY_NUMBER) > 0.5:
+    n_numbers = np.count_nonzero(matches(seen.texts, ANY_NUMBER))
+    # Many different numbers beside one word, such as "-", are numbers with their own marker.
+    if seen.share(ANY_NUMBER) > 0.5 or (n_numbers >= 8 and len(seen.texts) - n_numbers <= 2):
         is_code = seen.share(LEADING_ZERO) > 0 and seen.share(r"^[+-]?\d*[.,]\d+$") == 0
         return "category" if is_code else "number"
     if seen.share("^(?i:true|false)$") == 1:
@@ -101,7 +104,7 @@ def target_content(seen: Seen, name: str, label: str) -> Content:
         words = [
             n for text, n in labels.items() if text not in numbers and text.lower() not in gaps
         ]
-        if (words and min(words) > 1) or (labels and not numbers) or seen.share(r"^\+\d+$") > 0:
+        if (words and min(words) > 1) or (labels and not numbers) or seen.share(_SPELT_LABEL) > 0:
             return "category"
     return "number" if feature_content(seen, name, label) == "number" else "category"
 

@@ -78,7 +78,7 @@ def _read_rows(
         if len(columns) < len(wanted.names):
             values = matrix[rows].toarray() if scipy.sparse.issparse(matrix) else matrix[rows]
             is_narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
-            values = np.require(values, np.float32 if is_narrow else np.float64, "AC")
+            values = np.require(values, np.float32 if is_narrow else np.float64, ["A", "C"])
             table = Table(values.reshape(len(run), len(names)), names)
     return Cells(label, range(run.start + 1, run.stop + 1), columns, table)
 

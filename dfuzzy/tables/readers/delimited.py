@@ -36,8 +36,10 @@ from dfuzzy.tables.readers.source import Cells, Piece, Source, Wanted
 
 RUN_CHARACTERS = 2**22
 
+_DECODED_AT_ONCE = 2**16  # little enough to stay in the cache
 _HEAD_CHARACTERS = 2**20
 _SEPARATORS = (",", "\t", ";", "|", " ")
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _LINES_TO_JUDGE = 100
 _MOST_LINES_IN_A_CELL = 10_000
 
@@ -169,8 +171,9 @@ def _runs(file: File, encoding: str, dialect: _Dialect) -> Iterator[Piece]:
 
 
 def _read_run(text: IO[str], size: int, left_over: bytes, label: str) -> bytes:
-    run = text.read(size)
-    return b"".join([left_over, run.encode(), read_line(text, label).encode()])
+    step = min(size, _DECODED_AT_ONCE)
+    parts = [text.read(step).encode() for _ in range(size // step)]
+    return b"".join([left_over, *parts, read_line(text, label).encode()])
 
 
 def _count(run: bytes, character: bytes) -> int:
@@ -242,15 +245,15 @@ def _parse_regular(run: bytes, dialect: _Dialect, wanted: Wanted) -> pa.Table | 
     layout = dialect.layout
     key = {name: str(j) for j, name in enumerate(layout.names)}
     spare = [str(j) for j in range(len(layout.names), layout.n_fields)]
-    types = {key[n]: pa.float64() if n in wanted.numbers else pa.string() for n in wanted.names}
-    types |= dict.fromkeys(spare, pa.string())
+    types = {key[n]: pa.float64() if n in wanted.numbers else _CODED_TEXT for n in wanted.names}
+    types |= dict.fromkeys(spare, _CODED_TEXT)
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(run),
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(run) + 1, column_names=[*key.values(), *spare]
             ),
-            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=b'"' in run),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=types,
@@ -262,7 +265,7 @@ def _parse_regular(run: bytes, dialect: _Dialect, wanted: Wanted) -> pa.Table | 
     except pa.ArrowInvalid:
         return None
     is_empty = np.ones(table.num_rows, bool)
-    for column in table.columns:
+    for column in sorted(table.columns, key=lambda column: column.type == _CODED_TEXT):
         if is_empty.any():
             is_empty &= _blanks(column)
     empty_row = rb'\n[ \t"%b]*\n' % re.escape(dialect.separator.encode())
@@ -272,9 +275,10 @@ def _parse_regular(run: bytes, dialect: _Dialect, wanted: Wanted) -> pa.Table | 
 
 
 def _blanks(column: pa.ChunkedArray) -> np.ndarray:
-    if column.type != pa.string():
-        return flags(column.is_null())
-    return flags(pc.equal(pc.utf8_trim_whitespace(column), ""))
+    cells = column.combine_chunks()
+    if cells.type != _CODED_TEXT:
+        return flags(cells.is_null())
+    return flags(pc.equal(pc.utf8_trim_whitespace(cells.dictionary), ""))[cells.indices.to_numpy()]
 
 
 def _parse_irregular(

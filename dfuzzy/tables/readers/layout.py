@@ -59,6 +59,8 @@ def find_layout(
     named = options.header
     if named is None:
         named = _is_header(first, rows, expected, label)
+    if not named and titles and all(_is_row_with_gaps(title, n_fields) for title in titles):
+        titles, first = [], titles[0]
     if not named and not all(title.cells[0].startswith(("#", "%")) for title in titles):
         raise InputError(
             f"{label}: row {titles[-1].line} has other columns than row {first.line}, which is no "
@@ -79,6 +81,10 @@ def check_last_row(cells: Sequence[str], line: int, label: str) -> None:
     has_blanks = len(filled) < len(cells)
     if has_blanks and filled and _TOTAL.fullmatch(filled[0]) and all(map(is_value, filled[1:])):
         raise InputError(f"{label}, row {line}: this is a row of totals, not data. Delete it.")
+
+
+def _is_row_with_gaps(record: Record, n_fields: int) -> bool:
+    return len(record.cells) == n_fields and _filled_width(record.cells) > 1
 
 
 def _is_comment(record: Record) -> bool:
@@ -127,7 +133,7 @@ def _is_header(
     if not rows:
         return not any(map(is_value, cells))
     votes = Counter(_vote(cells, rows, j) for j in _columns_to_judge(len(cells)))
-    if _counts_columns(cells) and (votes["new"] or votes["name"] or _is_unlike(cells, rows)):
+    if _counts_columns(cells) and (votes["new"] or votes["name"] or _is_no_chance(cells, rows[0])):
         return True
     if votes["name"] and (votes["name"] >= votes["value"] or votes["new"] > votes["repeated"]):
         return True
@@ -164,8 +170,10 @@ def _counts_columns(cells: Sequence[str]) -> bool:
     return len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]
 
 
-def _is_unlike(cells: Sequence[str], rows: Sequence[list[str]]) -> bool:
-    return len(cells) > 4 or not all(cell.strip().isdigit() for cell in rows[0])
+def _is_no_chance(cells: Sequence[str], following: Sequence[str]) -> bool:
+    """Data may begin with 0, 1 too, but hardly with a longer count, or above fractions alone."""
+    below = [cell for name, cell in zip(cells, following, strict=False) if is_value(name)]
+    return len(below) > 4 or not any(cell.strip().isdigit() for cell in below)
 
 
 def _name_columns(
@@ -173,7 +181,7 @@ def _name_columns(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A column without a name is unused if it is empty or the first, which is a row index."""
     names = [tidy(cell) for cell in header]
-    names[0] = names[0].removeprefix("# ")
+    names[0] = re.sub(r"^# (?=\S+$)", "", names[0])
     unused = [name for name in names[:1] if name == "Unnamed: 0"]
     for j in [j for j, name in enumerate(names) if not name]:
         names[j] = fresh_name(f"x{j}", names)
