@@ -2,6 +2,7 @@
 
 python pipelines/benchmarks/bags.py speed --data FOLDER
 python pipelines/benchmarks/bags.py scale [--instances 1250000 2500000 5000000]
+python pipelines/benchmarks/bags.py in-memory [--instances 250000 1000000]
 python pipelines/benchmarks/bags.py workers
 python pipelines/benchmarks/bags.py digits
 """
@@ -109,11 +110,32 @@ def planted_store(folder, n_rows):
 
 
 def scale_up(options):
-    results = []
     for n_rows in options.instances:
         with tempfile.TemporaryDirectory() as folder, small_cluster(2, "1GB") as client:
-            results += measure_size(client, planted_store(folder, n_rows))
-    show("Two workers of 1 GB; accuracy and keys on 4,000 new bags", results)
+            results = measure_size(client, planted_store(folder, n_rows))
+        show("Two workers of 1 GB; accuracy and keys on 4,000 new bags", results)
+
+
+def in_memory(options):
+    dfuzzy.ISFCClassifier().fit(*digit_bags(0, 0))  # loads the kernels
+    for n_rows in options.instances:
+        model, (X, y, bags) = (
+            dfuzzy.ISFCClassifier(random_state=0),
+            planted_rows(np.arange(n_rows), 1),
+        )
+        start = time.process_time()
+        model.fit(X, y, bags=bags)
+        result = {"rows": n_rows, "fit_cpu_seconds": time.process_time() - start}
+        show("In memory; accuracy and keys on 4,000 new bags", [result | on_new_bags(model)])
+
+
+def on_new_bags(model):
+    X, y, ids = planted_rows(np.arange(4000 * BAG_SIZE), 0)
+    found, labels = model.predict_bags(X, bags=ids), y[::BAG_SIZE]
+    return {
+        "accuracy": (found["prediction"] == labels).mean(),
+        "keys_found": is_key(found["key_row"][labels == 1]).mean(),
+    }
 
 
 def measure_size(client, store):
@@ -132,10 +154,7 @@ def measure_size(client, store):
         start = worker_seconds()
         measured = measure_on_cluster(client, work, store)
         results.append({"work": name, **measured, "worker_cpu_seconds": worker_seconds() - start})
-    X, y, ids = planted_rows(np.arange(4000 * BAG_SIZE), 0)
-    found, labels = model.predict_bags(X, bags=ids), y[::BAG_SIZE]
-    results[0]["accuracy"] = (found["prediction"] == labels).mean()
-    results[0]["keys_found"] = is_key(found["key_row"][labels == 1]).mean()
+    results[0] |= on_new_bags(model)
     return results
 
 
@@ -178,7 +197,13 @@ def digits(_):
     show("Bags of handwritten digits, mean over the ten digits", means)
 
 
-SECTIONS = {"speed": speed, "scale": scale_up, "workers": workers, "digits": digits}
+SECTIONS = {
+    "speed": speed,
+    "scale": scale_up,
+    "in-memory": in_memory,
+    "workers": workers,
+    "digits": digits,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
