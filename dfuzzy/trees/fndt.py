@@ -81,7 +81,7 @@ class FNDT:
         for start in range(0, len(codes), _TILE_ROWS):
             tile = codes[start : start + _TILE_ROWS]
             firing, inputs = self.firing(tile), self.encoder.encode(tile)
-            for k in firing.any(axis=0).nonzero()[0]:
+            for k in np.flatnonzero(firing.any(axis=0)).tolist():
                 rows, leaf = firing[:, k].nonzero()[0], self.leaves[k]
                 seen = inputs if isinstance(leaf, Network) else tile
                 yield start + rows, k, firing[rows, k], leaf.probabilities(seen[rows])

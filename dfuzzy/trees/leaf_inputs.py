@@ -1,6 +1,6 @@
 """Choosing the columns that leaves look at, and fuzzifying them for the networks."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _MOST_TERMS = 384
 _TERMS_PER_COLUMN = (8, 32)
 _ROWS_FOR_CHOOSING = 5000
 _NODES_FOR_CHOOSING = 7
-_LEAST_EMPHASIS = 0.25
+_LEAST_EMPHASIS = 0.25  # of the variance, for a column that gains nothing
 _PLAIN_EMPHASIS = 0.5
 _TERM_EMPHASIS = 2.0
 
@@ -61,7 +61,7 @@ def fuzzifying_encoder(
     few = replace(sample, codes=sample.codes[:, columns])
     plain = standardising_encoder(Schema(tuple(schema.columns[j] for j in columns), False), few)
     plain = replace(plain, scale=plain.scale / np.where(plain.levels == NUMBER, _PLAIN_EMPHASIS, 1))
-    rows = list(zip(*(getattr(plain, name) for name in _FIELDS), strict=True))
+    rows = list(zip(*(getattr(plain, field.name) for field in fields(plain)), strict=True))
     rows += _terms(plain, few.thinned(_ROWS_FOR_CHOOSING), np.sqrt(sample.count.sum()) / 6)
     sources, levels, *settings = (np.array(field) for field in zip(*rows, strict=True))
     strengths = np.maximum(gains[columns], 0) / max(gains[columns].max(), 1e-9)
@@ -71,14 +71,12 @@ def fuzzifying_encoder(
     return Encoder(*map(np.append, (columns[sources], levels, *settings), constant))
 
 
-_FIELDS = ("sources", "levels", "fill", "low", "high", "shift", "scale")
-
-
 def _terms(plain: Encoder, sample: Sample, n_wanted: float) -> list[tuple[float, ...]]:
     """A rising term is its column clipped to the ramp, so it is one more input of an encoder."""
     numbers = np.flatnonzero(plain.levels == NUMBER)
     n_terms = int(np.clip(min(n_wanted, _MOST_TERMS / max(len(numbers), 1)), *_TERMS_PER_COLUMN))
-    shares, terms = sample.weight / sample.weight.sum(), []
+    shares = sample.weight / sample.weight.sum()
+    terms: list[tuple[float, ...]] = []
     for e in numbers:
         j, fill = plain.sources[e], plain.fill[e]
         knots = np.unique(sample.quantiles(j, np.linspace(0.01, 0.99, n_terms + 1)))

@@ -1,5 +1,6 @@
 """Small networks, trained with early stopping."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -131,7 +132,7 @@ def train(
     return best
 
 
-def _held_out_loss(committee: Committee, judged: list[tuple[np.ndarray, ...]]) -> float:
+def _held_out_loss(committee: Committee, judged: Sequence[tuple[np.ndarray, ...]]) -> float:
     loss, total = 0.0, 1e-30
     for k, (inputs, y, weight) in enumerate(judged):
         chances = committee.member(k).probabilities(inputs)[np.arange(len(y)), y]
