@@ -31,6 +31,7 @@ _HOMES = {
     "save": "storage",
     "segment": "clustering.rasters",
     "tune_threshold": "selection",
+    "write_report": "report",
 }
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from dfuzzy.clustering.rasters import segment as segment
     from dfuzzy.errors import DataWarning as DataWarning
     from dfuzzy.errors import InputError as InputError
+    from dfuzzy.report import write_report as write_report
     from dfuzzy.selection import GridSearchCV as GridSearchCV
     from dfuzzy.selection import RandomizedSearchCV as RandomizedSearchCV
     from dfuzzy.selection import compare as compare

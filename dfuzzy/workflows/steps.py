@@ -247,6 +247,18 @@ class Rules(Settings):
     )
 
 
+@step("report", "reporting:write", checker="reporting:check")
+class Report(Scoring, Reading):
+    """Write one HTML page on a saved model: its scores, rules and plots."""
+
+    model: str = _model_file()
+    data: str | None = option(
+        "rows to score and plot, best held-out ones", default=None, positional=True, file="read"
+    )
+    out: str = option("the .html to write", metavar="FILE", file="written")
+    examples: int = option("show and explain this many real rows", default=0, metavar="N", least=0)
+
+
 @step("compare", "comparing:compare_results", reads_rows=False)
 class Compare(Settings):
     """Rank estimators over data sets, and test whether they differ."""

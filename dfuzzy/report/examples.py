@@ -1,0 +1,190 @@
+"""The worked examples of a report: why one row, real or made up, got its prediction."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dfuzzy.bags.explaining import instance_evidence
+from dfuzzy.bags.grouped import Lookup, as_keys, bag_keys
+from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.row_explanation import Reason, RowExplanation, explain_row
+from dfuzzy.blocks import Block, Pass, Plan
+from dfuzzy.report.draws import Drawn
+from dfuzzy.report.group_plots import draw_bag, input_names, input_words
+from dfuzzy.report.pictures import Picture, picture
+from dfuzzy.rules import plain
+from dfuzzy.rules.prose import listing, percent
+from dfuzzy.tables.labels import as_labels, class_codes
+from dfuzzy.tables.schema import Schema
+from dfuzzy.tables.table import as_text
+
+_FEWEST_ROWS_TO_BLEND = 20
+_MADE_UP_ROWS = 2
+_STARTS = {
+    "log-odds": "The start, before any reason",
+    "probability": "The start: its share of the training rows",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """`bar` runs from -1 to 1."""
+
+    text: str
+    amount: str
+    bar: float = 0.0
+    rule: str | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    verdict: str
+    summary: str = ""
+    actual: str | None = None
+    lines: list[Line] = field(default_factory=list)
+    total: Line | None = None
+    picture: Picture | None = None
+
+
+def row_examples(model: Any, explainer: Explainer | None, drawn: Drawn, n: int) -> list[Example]:
+    """`n` real rows, taking the predicted classes in turn; without `n`, typical made-up ones."""
+    rows: list[tuple[str, np.ndarray, Any]] = [
+        (f"Row {drawn.numbers[i] + 1:,}", drawn.codes[i], drawn.y[i])
+        for i in _in_turn(drawn.groups)[:n]
+    ]
+    if not n:
+        groups = [
+            g
+            for g in _rarest_first(drawn.groups)
+            if (drawn.groups == g).sum() >= _FEWEST_ROWS_TO_BLEND
+        ]
+        typical = (_typical(model.schema_, drawn.codes[drawn.groups == g]) for g in groups)
+        rows = [("A made-up row", codes, None) for codes in typical][:_MADE_UP_ROWS]
+    if explainer is None:
+        return [_in_cluster(model, title, codes) for title, codes, _ in rows]
+    return [_by_rules(explainer, *row) for row in rows]
+
+
+def _rarest_first(groups: np.ndarray) -> np.ndarray:
+    """Groups that reached the limit of the draw tie; the commonest then shows up earliest."""
+    return pd.unique(groups)[::-1]
+
+
+def _in_turn(groups: np.ndarray) -> np.ndarray:
+    turns = pd.Series(groups).groupby(groups).cumcount()
+    return np.lexsort((-np.arange(len(groups)), turns))
+
+
+def _typical(schema: Schema, codes: np.ndarray) -> np.ndarray:
+    """Each column's middle value to three digits of its spread, or its commonest category."""
+    row = np.full(len(schema), np.nan)
+    for j, column in enumerate(schema.columns):
+        cells = codes[:, j][~np.isnan(codes[:, j])].astype(float)
+        if 2 * len(cells) <= len(codes):
+            continue
+        if column.categories is not None:
+            row[j] = np.bincount(cells.astype(int)).argmax()
+        else:
+            row[j], spread = np.quantile(cells, 0.5, method="lower"), cells.std()
+            row[j] = round(row[j], 1 - int(np.floor(np.log10(spread)))) if spread else row[j]
+    return row
+
+
+def _by_rules(explainer: Explainer, title: str, codes: np.ndarray, actual: Any) -> Example:
+    found = explain_row(explainer, codes)
+    reasons = found.main_reasons()
+    has_side = found.scale == "log-odds"
+    reach = max([abs(found.base) * has_side, *(abs(reason.effect) for reason in reasons)]) or 1
+    start = _STARTS.get(found.scale, "The start, for an average row")
+    base = _amount(found, found.base) if has_side else found.amount(found.base, signed=False)
+    lines = [Line(start, base, has_side * found.base / reach)]
+    for reason in reasons:
+        detail = ""
+        if reason.strength:
+            fit = "fully" if reason.strength > 1 - 1e-9 else percent(reason.strength)
+            detail = f"Here {listing(reason.cells, 'and')}. " * bool(reason.cells)
+            detail += f"The rule fits {fit}."
+        amount = _amount(found, reason.effect)
+        lines.append(Line(reason.text, amount, reason.effect / reach, reason.rule, detail))
+    total = _amount(found, found.score) if has_side else found.amount(found.score, signed=False)
+    known = None if pd.isna(actual) else plain(as_text(actual))
+    summary = _summary(found, explainer)
+    return Example(title, found.headline, summary, known, lines, Line("In all", total))
+
+
+def _amount(found: RowExplanation, value: float) -> str:
+    if found.scale == "log-odds":
+        return f"{abs(value):.2f} for {plain(found.label if value >= 0 else found.against)}"
+    return found.amount(value)
+
+
+def _summary(found: RowExplanation, explainer: Explainer) -> str:
+    """The main reasons in one sentence."""
+    helping = [r for r in found.reasons if r.effect > 0 or found.scale in ("value", "code")]
+    main = [r for r in helping[:2] if abs(r.effect) >= abs(helping[0].effect) / 4]
+    words = f"Mainly because {'; and because '.join(map(_clause, main))}." if main else ""
+    is_commoner = found.base > (0 if found.scale == "log-odds" else 0.5)
+    if found.scale in _STARTS and is_commoner and all(r.effect < found.base for r in main):
+        words = f"Rows start out as {plain(found.label)}, and nothing here outweighs that."
+        words += f" It also helps that {_clause(main[0])}." if main else ""
+    if explainer.rule_set.threshold:
+        label, least = explainer.rule_set.threshold
+        words += f" {plain(label)} is predicted from a probability of {least:.1%} up."
+    return words
+
+
+def _clause(reason: Reason) -> str:
+    if reason.rule is None:
+        return reason.text
+    in_part = (reason.strength or 0) < 0.5
+    return f"it partly fits {reason.rule} ({reason.text})" if in_part else reason.text
+
+
+def _in_cluster(model: Any, title: str, codes: np.ndarray) -> Example:
+    """The columns that put the row nearer to its centre than to the next."""
+    clustering, names = model.model_, input_names(model)
+    memberships, space = clustering.memberships(codes[None])[0], clustering.space
+    ranked = np.argsort(-memberships, kind="stable")
+    own, other = ranked[0], ranked[:2][-1]
+    squares = (space.points(codes[None]) - clustering.centres[[own, other]]) ** 2
+    gains, values, lines = squares[1] - squares[0], space.values(codes[None])[0], []
+    for e in np.argsort(-np.abs(gains))[: min(6, np.count_nonzero(gains))]:
+        cell, *centres = (
+            input_words(model, e, v) for v in (values[e], *model.cluster_centers_[[own, other], e])
+        )
+        detail = f"Cluster {own} centres on {centres[0]}, and cluster {other} on {centres[1]}."
+        nearer = f"nearer to {own if gains[e] > 0 else other}"
+        lines.append(Line(f"{names[e]}: {cell}", nearer, gains[e] / abs(gains).max(), None, detail))
+    return Example(title, f"cluster {own} (belongs {percent(memberships[own])})", lines=lines)
+
+
+def plan_bag_examples(model: Any, n: int) -> Plan[list[Example]]:
+    """Two more passes: one predicts all bags, and one scores the instances of the chosen."""
+    verdicts = yield from model.plan_predict()
+    decided = class_codes(as_labels(verdicts["prediction"]), model.classes_)
+    chosen = _in_turn(decided)[:n]
+    bags = Lookup.of(as_keys(as_labels(verdicts["bag"]))[chosen])
+    found = yield from Pass(_score_instances, model.schema_, model.model_, bags)
+    places, numbers, evidence = map(np.concatenate, zip(*found, strict=True))
+    examples = []
+    for place, bag in enumerate(chosen):
+        c, name = decided[bag], model.classes_[decided[bag]]
+        scores, rows = evidence[places == place, c], numbers[places == place] + 1
+        key = f"Of its {len(rows):,} rows, row {rows[scores.argmax()]:,} speaks most for that."
+        verdict = f"{plain(name)} (probability {percent(verdicts.iloc[bag, 2 + c])})"
+        drawn = picture("How strongly each row speaks", "", draw_bag, scores, rows, name, "row")
+        title = f"Bag {plain(as_text(verdicts['bag'][bag]))}"
+        examples.append(Example(title, verdict, key, picture=drawn))
+    return examples
+
+
+def _score_instances(block: Block, schema: Schema, model: Any, bags: Lookup) -> list[Any]:
+    places = bags.find(bag_keys(block))
+    if not len(rows := np.flatnonzero(places >= 0)):
+        return []
+    evidence = instance_evidence(model, schema.read(block.X[rows]))
+    return [(places[rows], block.row_numbers[rows], evidence)]

@@ -1,0 +1,69 @@
+"""All that a report learns from the data, in one read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.rule_statistics import plan_rule_statistics
+from dfuzzy.blocks import Pass, Peek, Plan, Together
+from dfuzzy.metrics import positive_class
+from dfuzzy.report.draws import Drawn, draw_by_prediction, draw_rows, outputs_of
+from dfuzzy.report.metric_words import default_metrics
+from dfuzzy.report.subjects import is_clustering, takes_bags
+from dfuzzy.tables.survey import as_fingerprint, hash_block
+
+MOST_EXAMPLES = 50
+_ROWS_OF_A_CLASS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Each is None where there are no data, no labels or no rules to find it by."""
+
+    n_rows: int = 0
+    metrics: tuple[str, ...] = ()
+    tally: Any = None
+    is_training_data: bool = False
+    statistics: pd.DataFrame | None = None
+    sample: Drawn | None = None
+    by_prediction: Drawn | None = None
+
+
+def plan_findings(
+    model: Any, explainer: Explainer | None, n_rows: int, metrics: tuple[str, ...], positive: Any
+) -> Plan[Findings]:
+    plans: dict[str, Plan[Any]] = {"hash": iter(Pass(hash_block))}
+    if "y" in (yield from Peek()).fields or is_clustering(model):
+        curves: tuple[str, ...] = ()
+        if hasattr(model, "classes_"):
+            positive = _positive(model, positive)
+            curves = () if positive is None else ("roc_auc",)
+        metrics = model.check_metrics(metrics) if metrics else default_metrics(model, positive)
+        plans["tally"] = model.plan_tally((*metrics, *curves), positive)
+    if explainer:
+        plans["statistics"] = plan_rule_statistics(explainer)
+    if not takes_bags(model):
+        schema, threshold = model.schema_, getattr(model, "threshold_", None)
+        limit = max(MOST_EXAMPLES, _ROWS_OF_A_CLASS * 100 // max(len(schema), 100))
+        plans["sample"] = iter(Pass(draw_rows, schema))
+        plans["by_prediction"] = iter(
+            Pass(draw_by_prediction, schema, outputs_of(model), threshold, limit)
+        )
+    found = dict(zip(plans, (yield from Together(plans.values())), strict=True))
+    is_training_data = as_fingerprint(found.pop("hash") or 0) == model.training_.fingerprint
+    return Findings(n_rows, metrics, is_training_data=is_training_data, **found)
+
+
+def _positive(model: Any, positive: Any) -> Any:
+    """The class asked for, the threshold's or a bag learner's, or else the rarer of two."""
+    if positive is not None:
+        return positive_class(model.classes_, positive)
+    labels, rows = model.classes_.tolist(), model.training_.class_rows
+    if model.threshold_ is not None:
+        return labels[model.threshold_[0]]
+    if getattr(model, "positive_class_", None) is not None:
+        return model.positive_class_
+    is_clear = len(labels) == 2 and rows.max() > 1.5 * rows.min()
+    return labels[rows.argmin()] if is_clear else positive_class(model.classes_)
