@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dfuzzy.bags.grouped import Lookup, as_keys, bag_keys
-from dfuzzy.bags.model import BagModel, InstanceDetector
+from dfuzzy.bags.model import BagModel, SummaryDetector
 from dfuzzy.base.explanation import check_n_reasons
 from dfuzzy.blocks import Block, Pass, Plan
 from dfuzzy.tables.labels import as_labels, class_codes
@@ -24,7 +24,7 @@ def instance_evidence(model: BagModel, codes: np.ndarray) -> np.ndarray:
     evidence = np.column_stack(
         [
             detector.instance_scores(points)
-            if isinstance(detector, InstanceDetector)
+            if not isinstance(detector, SummaryDetector)
             else detector.log_odds(detector.measure(numbers, points, numbers), np.ones(len(codes)))
             for detector in model.detectors
         ]

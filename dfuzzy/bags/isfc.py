@@ -7,11 +7,12 @@ import numpy as np
 
 from dfuzzy.bags.estimator import SHARED_PARAMETERS, BagClassifier, Fitted, Task
 from dfuzzy.bags.forms import is_list_of_bags, stack_bags
-from dfuzzy.bags.model import BagModel
+from dfuzzy.bags.model import BagModel, CombinedDetector, Summary
 from dfuzzy.bags.subspaces import K_MEANS_M, Clustering
+from dfuzzy.bags.summaries import train_on_summaries
 from dfuzzy.bags.training import Drawing, train_detector
 from dfuzzy.base import Number, Whole
-from dfuzzy.blocks import Plan
+from dfuzzy.blocks import Plan, Together
 from dfuzzy.metrics import positive_class
 from dfuzzy.tables.table import as_text
 
@@ -30,7 +31,7 @@ class InstanceSelector(BagClassifier):
         "temperature": (Number(0, above=True), "auto"),
         "n_background": (Whole(0, 50),),
         "n_redraws": (Whole(0, 20),),
-        "decision": ("calibrated", "vote"),
+        "decision": ("calibrated", "vote", "combined"),
         "positive": (None, str, bool, Real),
     }
 
@@ -58,7 +59,8 @@ class InstanceSelector(BagClassifier):
         drawing = Drawing(
             self.n_estimators, temperature, self.n_background, self.n_redraws, self.max_instances
         )
-        return train_detector(task, clustering, drawing, self.decision == "vote")
+        plan = train_detector(task, clustering, drawing, self.decision == "vote")
+        return _combine(plan, task, self.max_instances) if self.decision == "combined" else plan
 
     def _possible_targets(self, classes: np.ndarray) -> list[int]:
         """One instance makes a bag positive but none makes it negative, so the side matters."""
@@ -101,6 +103,13 @@ class InstanceSelector(BagClassifier):
         return found["key_row"].to_numpy() - (np.cumsum(sizes) - sizes)
 
 
+def _combine(plan: Plan[Fitted], task: Task, max_bags: int) -> Plan[Fitted]:
+    extremes = train_on_summaries(task, Summary(None), max_bags)
+    found: list[Any] = yield from Together([plan, extremes])
+    detectors, losses = zip(*found, strict=True)
+    return Fitted(CombinedDetector(*detectors), sum(losses) / 2)
+
+
 class ISFCClassifier(InstanceSelector):
     """Classifies bags of instances, and names the instance that speaks most for each.
 
@@ -140,10 +149,11 @@ class ISFCClassifier(InstanceSelector):
         norm 1. "auto" blends a few values by their loss on held-back bags.
     max_instances : int, default=1200
         The most instances that a member trains on.
-    decision : {"calibrated", "vote"}, default="calibrated"
+    decision : {"calibrated", "vote", "combined"}, default="calibrated"
         "calibrated" fits a bag's odds to its largest score, mean score and size, on held-back
         bags. "vote" is the paper's: an instance's score is the mean of the members' ±1 votes, and
-        a bag is positive if one is above 0.
+        a bag is positive if one is above 0. "combined" averages the calibrated log odds with those
+        of `SimpleMIClassifier`, for labels that also depend on the bag as a whole.
     scale : bool or "auto", default="auto"
         Whether to standardise the columns. "auto" does, unless the table is mostly zeros and
         held-back bags speak against it.

@@ -1,6 +1,6 @@
 """A fitted bag learner: a detector for each class that is sought, and the pass that applies it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +80,28 @@ class SummaryDetector:
         return self.odds.log_odds(self.machines.margins(points))
 
 
-Detector = InstanceDetector | SummaryDetector
+@dataclass(frozen=True, eq=False)
+class CombinedDetector:
+    """The mean of two detectors' log odds. Its record has the instances' column first."""
+
+    instances: InstanceDetector
+    extremes: SummaryDetector
+
+    def instance_scores(self, points: np.ndarray) -> np.ndarray:
+        return self.instances.instance_scores(points)
+
+    def measure(self, keys: np.ndarray, points: np.ndarray, rows: np.ndarray) -> Grouped:
+        scores = self.instance_scores(points)[:, None]
+        maxima = np.hstack([scores, points, -points])
+        return group(keys, sums=scores, maxima=maxima, tags=rows[:, None])
+
+    def log_odds(self, measured: Grouped, sizes: np.ndarray) -> np.ndarray:
+        first = self.instances.log_odds(replace(measured, maxima=measured.maxima[:, :1]), sizes)
+        second = self.extremes.log_odds(replace(measured, maxima=measured.maxima[:, 1:]), sizes)
+        return (first + second) / 2
+
+
+Detector = InstanceDetector | SummaryDetector | CombinedDetector
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +121,7 @@ class BagModel:
         scores = [
             detector.instance_scores(points)
             for detector in self.detectors
-            if isinstance(detector, InstanceDetector)
+            if not isinstance(detector, SummaryDetector)
         ]
         return scores[0] if len(scores) == 1 else np.column_stack(scores)
 
@@ -142,8 +163,8 @@ def _conclude(model: BagModel, listing: Listing, measures: tuple[Grouped, ...]) 
         probabilities = expit(log_odds * ([-1, 1] if model.targets[0] else [1, -1]))
     else:
         probabilities = softmax(log_expit(log_odds), axis=1)
-    tags = [found.tags for found in measures if found.tags is not None]
+    tags = [found.tags[:, :1] for found in measures if found.tags is not None]
     if not tags:
         return Verdicts(census, log_odds, probabilities, None, None)
-    key_scores = np.hstack([found.maxima for found in measures])[order]
+    key_scores = np.hstack([found.maxima[:, :1] for found in measures])[order]
     return Verdicts(census, log_odds, probabilities, np.hstack(tags)[order], key_scores)

@@ -43,7 +43,7 @@ class SimpleMIClassifier(BagClassifier):
         self.random_state = random_state
 
     def _learn_detector(self, task: Task) -> Plan[Fitted]:
-        return _train_on_summaries(task, Summary(None), self.max_instances)
+        return train_on_summaries(task, Summary(None), self.max_instances)
 
 
 class BagOfWordsClassifier(BagClassifier):
@@ -79,10 +79,10 @@ class BagOfWordsClassifier(BagClassifier):
         whole = Clustering(1, 1.0, None, self.n_words, K_MEANS_M, self.max_iter)
         found = yield from Stage(cluster_subspaces, task.ground.survey, task.space, whole)
         summary = Summary(found.centres[0] / found.factors[0])
-        return (yield from _train_on_summaries(task, summary, self.max_instances))
+        return (yield from train_on_summaries(task, summary, self.max_instances))
 
 
-def _train_on_summaries(task: Task, summary: Summary, max_bags: int) -> Plan[Fitted]:
+def train_on_summaries(task: Task, summary: Summary, max_bags: int) -> Plan[Fitted]:
     """One member for each fold, blended and calibrated on the bags that it did not see."""
     survey = task.ground.survey
     bags = yield from Stage(choose_bags, task.ground, task.target)

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
-from dfuzzy import InputError, ISFCClassifier
+from dfuzzy import InputError, ISFCClassifier, load, save
 from dfuzzy.bags import bag_rows, ground, machines
 from dfuzzy.bags.draws import ByClusters, draw_instances
 from dfuzzy.bags.ground import choose_bags, choose_space, hash_instances, lay_ground
@@ -180,3 +180,16 @@ def test_a_table_too_wide_for_its_covariance_is_refused(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**27))
     with pytest.raises(InputError, match="covariance of 2,100 columns"):
         new(scale=False).fit(np.arange(4200.0).reshape(2, 1, -1), [0, 1])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_combined_decision_averages_with_simple_mi(n_classes, tmp_path):
+    bags, y, _ = planted_bags(n_classes=n_classes)
+    alone, rival = new().fit(bags, y), new("simple-mi").fit(bags, y)
+    save(new(decision="combined").fit(bags, y), tmp_path / "model.dfz")
+    model = load(tmp_path / "model.dfz")
+    expected = (alone.decision_function(bags) + rival.decision_function(bags)) / 2
+    assert_allclose(model.decision_function(bags), expected)
+    assert_array_equal(model.instance_scores(bags)[1], alone.instance_scores(bags)[1])
+    agree = model.predict(bags) == alone.predict(bags)
+    assert_array_equal(model.key_instances(bags)[agree], alone.key_instances(bags)[agree])
