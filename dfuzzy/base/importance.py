@@ -1,34 +1,56 @@
-"""How much each column moves a model's scores, judged from its rules alone."""
+"""How much each column moves a model's predictions."""
 
-from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
-from dfuzzy.base.explainer import Explainer
-from dfuzzy.rules import Gaussian, Graded, Rule
-from dfuzzy.tables.schema import Schema
+from dfuzzy.rules import Input
+from dfuzzy.tables.schema import Column, Schema
+
+_MOST_ROWS, _FEWEST_ROWS = 2000, 100
+_MOST_CELLS = 2**25  # of all the predictions together
 
 
-def column_importances(explainer: Explainer) -> np.ndarray:
-    """The spread of each weight's part of the score, plus a share of each rule's that reads it."""
-    rules, sizes = explainer.rules, defaultdict[str, float](float)
-    coverage = np.clip([rule.coverage for rule in rules], 0, 1)
-    if explainer.weights is not None:
-        blend = coverage if len(explainer.weights) > 1 else np.ones(1)
-        slopes = blend @ _size(explainer.weights)
-        for item, slope in zip(explainer.rule_set.inputs, slopes, strict=True):
-            is_flag = item.kind != "number" and 0 < item.mean < 1
-            spread = np.sqrt(item.mean * (1 - item.mean)) if is_flag else item.spread
-            sizes[item.column] += slope * spread
-    strengths = np.sqrt(coverage * (1 - coverage)) * _size(explainer.effects)
-    derived = getattr(explainer.rule_set, "derived", ())
-    sources = {item.name: item.input.column for item in derived if hasattr(item, "input")}
-    sharpness = _sharpness(rules)
-    for rule, strength in zip(rules, strengths, strict=True):
-        shares = np.array([sharpness.get(c.column, 1.0) for c in rule.conditions]) + 1e-300
-        for condition, share in zip(rule.conditions, shares / (shares.sum() or 1), strict=True):
-            sizes[sources.get(condition.column, condition.column)] += strength * share
-    return by_source(explainer.schema, np.array([sizes[name] for name in explainer.schema.names]))
+def sensitivities(outputs: Callable[[np.ndarray], np.ndarray], codes: np.ndarray) -> np.ndarray:
+    """For each column, the mean change in the outputs when it takes the next row's cell."""
+    codes = codes[: _n_rows(codes.shape[1])].astype(np.float64)
+    before, sizes = outputs(codes), np.zeros(codes.shape[1])
+    for j, cells in enumerate(codes.T.copy()):
+        codes[:, j] = np.roll(cells, 1)
+        sizes[j] = np.abs(outputs(codes) - before).mean()
+        codes[:, j] = cells
+    return sizes
+
+
+def _n_rows(n_columns: int) -> int:
+    return min(max(_MOST_CELLS // n_columns**2, _FEWEST_ROWS), _MOST_ROWS)
+
+
+def made_up_rows(schema: Schema, inputs: tuple[Input, ...]) -> np.ndarray:
+    """Codes of rows whose independent columns have the training rows' means, spreads and shares."""
+    rng, n_rows = np.random.default_rng(0), _n_rows(len(schema))
+    known = {(item.column, item.kind, item.category): item for item in inputs}
+    codes = np.empty((n_rows, len(schema)))
+    for j, column in enumerate(schema.columns):
+        if column.categories is None:
+            codes[:, j] = _numbers(column, known.get((column.name, "number", None)), rng, n_rows)
+        else:
+            items = [known.get((column.name, "category", text)) for text in column.categories]
+            shares = np.array([item.mean if item else 0.0 for item in items] or [1.0])
+            shares[shares == 0] = max(1 - shares.sum(), 0) / max((shares == 0).sum(), 1)
+            codes[:, j] = rng.choice(len(shares), n_rows, p=shares / shares.sum())
+        if gaps := known.get((column.name, "missing", None)):
+            codes[rng.random(n_rows) < gaps.mean, j] = np.nan
+    return codes
+
+
+def _numbers(column: Column, item: Input | None, rng: np.random.Generator, n: int) -> np.ndarray:
+    low, span = column.low, column.high - column.low
+    if item is None or not span:
+        return low + span * rng.random(n)
+    if item.spread == span / 2:  # how an encoder marks a flag or a nearly constant column
+        return low + span * (rng.random(n) < (item.mean - low) / span)
+    return rng.normal(item.mean, min(item.spread, span / 3), n).clip(low, column.high)
 
 
 def by_source(schema: Schema, sizes: np.ndarray) -> np.ndarray:
@@ -36,29 +58,3 @@ def by_source(schema: Schema, sizes: np.ndarray) -> np.ndarray:
     position = {name: j for j, name in enumerate(schema.sources)}
     totals = np.bincount([position[column.source] for column in schema.columns], sizes)
     return totals / (totals.sum() or 1)
-
-
-def _size(effects: np.ndarray) -> np.ndarray:
-    """Along the outputs' axis: of class scores, only differences matter."""
-    return np.abs(effects[:, 0]) if effects.shape[1] == 1 else np.ptp(effects, axis=1)
-
-
-def _sharpness(rules: tuple[Rule, ...]) -> dict[str, float]:
-    """Where every rule reads every column: how far a column's terms differ between the rules.
-
-    This is the mean loss of log-grade that one rule's typical cell suffers in another rule.
-    """
-    terms = defaultdict(list)
-    for rule in rules:
-        for condition in rule.conditions:
-            terms[condition.column].append(condition)
-    sharpness = {}
-    for column, conditions in terms.items():
-        if bells := [c.term for c in conditions if isinstance(c.term, Gaussian)]:
-            centres, sigmas = np.array([(term.center, term.sigma) for term in bells]).T
-            sharpness[column] = float(centres.var() * np.mean(sigmas**-2.0))
-        elif graded := [(c.term, c.if_missing) for c in conditions if isinstance(c.term, Graded)]:
-            grades = np.array([(*term.grades, term.other, gap) for term, gap in graded])
-            logs = np.log(np.maximum(grades, 1e-300))
-            sharpness[column] = float(np.mean(logs.max(axis=1)[:, None] - logs[:, logs.argmax(1)]))
-    return sharpness

@@ -84,11 +84,15 @@ class RowExplanation:
         return "\n".join([self.headline, *(f"  {a:>{width}}  {text}" for a, text in lines)])
 
 
-def meaning_of(explainer: Explainer) -> str:
-    rules: Any = explainer.rule_set
+def class_codes_in_words(rules: Any) -> str:
+    """For a model that picks the class of the nearest code; otherwise ""."""
     pairs = zip(getattr(rules, "classes", ()), getattr(rules, "label_codes", ()), strict=True)
-    codes = ", ".join(f"{plain(label)} is {code:g}" for label, code in pairs)
-    sentences = [_MEANINGS[explainer.scale].format(codes=codes)]
+    return ", ".join(f"{plain(label)} is {code:g}" for label, code in pairs)
+
+
+def meaning_of(explainer: Explainer) -> str:
+    rules = explainer.rule_set
+    sentences = [_MEANINGS[explainer.scale].format(codes=class_codes_in_words(rules))]
     if any(rule.effect is None for rule in rules):
         sentences.append("A rule's part comes from its leaf's own answer for the row.")
     if rules.threshold:
@@ -100,11 +104,13 @@ def meaning_of(explainer: Explainer) -> str:
 def explain_row(explainer: Explainer, codes: np.ndarray) -> RowExplanation:
     prose, columns, parts = explainer.prose, explainer.schema.columns, explainer.parts(codes[None])
     cells = {c.name: prose.cell(c, code) for c, code in zip(columns, codes.tolist(), strict=True)}
-    reasons = [
-        Reason(cells[columns[j].name], float(effect))
-        for j, effect in zip(explainer.columns, parts.by_column[0], strict=True)
-        if effect
-    ]
+    means = {i.column: i.mean for i in explainer.rule_set.inputs if i.kind == "number"}
+    reasons = []
+    for j, effect in zip(explainer.columns, parts.by_column[0].tolist(), strict=True):
+        name, side = columns[j].name, ""
+        if name in means and codes[j] == codes[j]:
+            side = " (above average)" if codes[j] > means[name] else " (below average)"
+        reasons += [Reason(cells[name] + side, effect)] * bool(effect)
     for e in range(len(parts.by_rule)):
         rule, strength = explainer.rules[parts.fired.rules[e]], float(parts.fired.strengths[e])
         read = dict.fromkeys(cells[c.column] for c in shown_conditions(rule) if c.column in cells)

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from dfuzzy.base.estimator import Estimator
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.explanation import Explanation
-from dfuzzy.base.importance import column_importances
+from dfuzzy.base.importance import by_source, made_up_rows, sensitivities
 from dfuzzy.base.parameters import Number, check_parameters
 from dfuzzy.base.rule_statistics import plan_rule_statistics
 from dfuzzy.blocks import Block, Pass, Plan, reuse, run
@@ -61,8 +61,11 @@ class Supervised(Estimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of what moves the scores, judged from the fitted rules."""
-        return column_importances(Explainer(self))
+        """Each column's share of what moves the predictions of made-up rows. It needs no data."""
+        rules = self.rules()
+        outputs = self.model_.probabilities if self._target == "classes" else self.model_.values
+        sizes = sensitivities(outputs, made_up_rows(self.schema_, rules.inputs))
+        return by_source(self.schema_, sizes)
 
 
 class Classifier(ClassifierMixin, Supervised):

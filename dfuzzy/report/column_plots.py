@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.patches import Rectangle
 
 from dfuzzy.report.draws import Drawn, outputs_of, sample_of
 from dfuzzy.report.style import GREY, PALETTE, axes, label, legend
@@ -13,7 +13,7 @@ from dfuzzy.rules import Condition, Missing
 from dfuzzy.rules.prose import Prose, term_words
 from dfuzzy.tables.schema import Column
 
-_CATEGORIES_SHOWN = 10
+_CATEGORIES_SHOWN = 12
 _ROWS_AVERAGED = 300
 _GRID_POINTS = 50
 
@@ -55,7 +55,7 @@ def draw_terms(ax: Axes, model: Any, j: int, terms: list[Condition], sample: Dra
     if lines:
         legend(ax, lines, [term_words(condition) for condition in terms])
     ax.set(ylim=(-0.03, 1.05), ylabel="how well it fits")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda y, _: f"{100 * y:.3g}%")
     return ax
 
 
@@ -63,12 +63,11 @@ def draw_column_effect(ax: Axes, model: Any, j: int, sample: Drawn) -> Axes:
     column = model.schema_.columns[j]
     grid = _background(ax, model, j, sample, _GRID_POINTS, 0.2)
     rows, weight = sample.codes[:_ROWS_AVERAGED].astype(float), sample.weight[:_ROWS_AVERAGED]
-    outputs, means = outputs_of(model), np.empty((len(grid), 0))
+    outputs = outputs_of(model)
+    means = np.empty((len(grid), outputs(rows[:1]).shape[1]))
     for g, value in enumerate(grid):
         rows[:, j] = value
-        mean = np.average(outputs(rows), axis=0, weights=weight)
-        means = means if g else np.empty((len(grid), len(mean)))
-        means[g] = mean
+        means[g] = np.average(outputs(rows), axis=0, weights=weight)
     if not hasattr(model, "predict_proba"):
         _line(ax, column, grid, means.ravel(), 0, 1)
         ax.set_ylabel(label(f"mean predicted {model.training_.target_name or 'value'}", 34))
@@ -81,7 +80,7 @@ def draw_column_effect(ax: Axes, model: Any, j: int, sample: Drawn) -> Axes:
     lines = [_line(ax, column, grid, means[:, c], k, len(shown)) for k, c in enumerate(shown)]
     legend(ax, lines, [names[c] for c in shown], 3 if len(lines) > 2 else 2)
     ax.set(ylim=(0, None), ylabel=f"mean {'probability' if has_rules(model) else 'membership'}")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda y, _: f"{100 * y:.3g}%")
     return ax
 
 
@@ -110,11 +109,15 @@ def _background(
         grid, edges = np.arange(len(names), dtype=float), np.arange(len(names) + 1) - 0.5
         is_tight = len(names) * max(map(len, names), default=0) > 44
         ax.set_xticks(grid, names, rotation=35 * is_tight, ha="right" if is_tight else "center")
-        ax.set_xlim(-0.5, max(len(names), 1) - 0.5)
     if sample is not None and len(cells) and len(edges) > 1:
         counts = np.histogram(cells, edges, weights=sample.weight[is_present])[0]
         heights = 0.95 * height * counts / (counts.max() or 1)
-        ax.stairs(heights, edges, fill=True, color=GREY, transform=ax.get_xaxis_transform())
-        ax.ignore_existing_data_limits = True
+        at, widths = ax.get_xaxis_transform(), np.diff(edges)
+        for edge, width, top in zip(
+            edges, widths, heights, strict=False
+        ):  # leaves the y axis alone
+            corner = (edge + 0.04 * width, 0)
+            ax.add_artist(Rectangle(corner, 0.92 * width, top, transform=at, color=GREY, lw=0))
+    ax.set(xlim=(edges[0], max(edges[-1], edges[0] + (len(edges) == 1))))
     ax.set_xlabel(label(Prose(model.schema_).name(column.name)))
     return grid

@@ -15,7 +15,7 @@ from dfuzzy.report.draws import Drawn
 from dfuzzy.report.group_plots import draw_bag, input_names, input_words
 from dfuzzy.report.pictures import Picture, picture
 from dfuzzy.rules import plain
-from dfuzzy.rules.prose import listing, percent
+from dfuzzy.rules.prose import listing, percent, quoted
 from dfuzzy.tables.labels import as_labels, class_codes
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.table import as_text
@@ -70,7 +70,7 @@ def row_examples(model: Any, explainer: Explainer | None, drawn: Drawn, n: int) 
 
 
 def _rarest_first(groups: np.ndarray) -> np.ndarray:
-    """Groups that reached the limit of the draw tie; the commonest then shows up earliest."""
+    """In the order of a draw, the commoner a group is, the sooner it shows up."""
     return pd.unique(groups)[::-1]
 
 
@@ -99,6 +99,8 @@ def _by_rules(explainer: Explainer, title: str, codes: np.ndarray, actual: Any) 
     reasons = found.main_reasons()
     has_side = found.scale == "log-odds"
     reach = max([abs(found.base) * has_side, *(abs(reason.effect) for reason in reasons)]) or 1
+    if has_side and explainer.classes.tolist() == [found.label, found.against]:
+        reach = -reach  # each of two classes keeps its colour throughout the page
     start = _STARTS.get(found.scale, "The start, for an average row")
     base = _amount(found, found.base) if has_side else found.amount(found.base, signed=False)
     lines = [Line(start, base, has_side * found.base / reach)]
@@ -111,7 +113,7 @@ def _by_rules(explainer: Explainer, title: str, codes: np.ndarray, actual: Any) 
         amount = _amount(found, reason.effect)
         lines.append(Line(reason.text, amount, reason.effect / reach, reason.rule, detail))
     total = _amount(found, found.score) if has_side else found.amount(found.score, signed=False)
-    known = None if pd.isna(actual) else plain(as_text(actual))
+    known = None if pd.isna(actual) else quoted(as_text(actual))
     summary = _summary(found, explainer)
     return Example(title, found.headline, summary, known, lines, Line("In all", total))
 
@@ -129,19 +131,19 @@ def _summary(found: RowExplanation, explainer: Explainer) -> str:
     words = f"Mainly because {'; and because '.join(map(_clause, main))}." if main else ""
     is_commoner = found.base > (0 if found.scale == "log-odds" else 0.5)
     if found.scale in _STARTS and is_commoner and all(r.effect < found.base for r in main):
-        words = f"Rows start out as {plain(found.label)}, and nothing here outweighs that."
+        words = f"Rows start out as {quoted(found.label)}, and nothing here outweighs that."
         words += f" It also helps that {_clause(main[0])}." if main else ""
     if explainer.rule_set.threshold:
         label, least = explainer.rule_set.threshold
-        words += f" {plain(label)} is predicted from a probability of {least:.1%} up."
+        words += f" {quoted(label)} is predicted from a probability of {least:.1%} up."
     return words
 
 
 def _clause(reason: Reason) -> str:
-    if reason.rule is None:
+    if not reason.cells:
         return reason.text
-    in_part = (reason.strength or 0) < 0.5
-    return f"it partly fits {reason.rule} ({reason.text})" if in_part else reason.text
+    in_part = "partly " * ((reason.strength or 0) < 0.5)
+    return f"{listing(reason.cells, 'and')}, which {in_part}fits rule {reason.rule}"
 
 
 def _in_cluster(model: Any, title: str, codes: np.ndarray) -> Example:

@@ -88,7 +88,8 @@ def column_pictures(
             caption = f"The average prediction if only this column were changed.{grey}"
             draw: Any = column_plots.draw_column_effect
             pictures.append(picture(f"The effect of {name}", caption, draw, model, j, sample))
-        if terms := column_plots.terms_on(explainer.rule_set, column):
+        terms = column_plots.terms_on(explainer.rule_set, column)
+        if terms and model.schema_.columns[j].categories is None:
             caption = f"How well each value fits the main rules' conditions.{grey}"
             draw = column_plots.draw_terms
             pictures.append(

@@ -9,7 +9,7 @@ from dfuzzy.base.explainer import Explainer
 from dfuzzy.report.effects import rule_effects, weight_effects
 from dfuzzy.report.group_plots import input_names, input_words, parting_inputs
 from dfuzzy.rules import Rule, plain
-from dfuzzy.rules.prose import Prose, cell_words, listing, percent, shown_conditions, soft_edges
+from dfuzzy.rules.prose import Prose, cell_words, listing, percent, shown_conditions
 
 MOST_LINES = 500
 _MOST_CHARACTERS = 700_000  # of one table's text, which keeps the page small whatever the names
@@ -41,7 +41,8 @@ def rule_lines(model: Any, explainer: Explainer, statistics: pd.DataFrame | None
 def _premise(rule: Rule, prose: Prose) -> dict[str, Any]:
     n_shown = len(shown_conditions(rule))
     worded = [
-        (prose.condition(c), soft_edges(c)) for c in rule.conditions[: n_shown + _CONDITIONS_FOLDED]
+        (prose.condition(c), prose.soft_edges(c))
+        for c in rule.conditions[: n_shown + _CONDITIONS_FOLDED]
     ]
     n_more = len(rule.conditions) - n_shown
     return {"conditions": worded[:n_shown], "folded": worded[n_shown:], "n_more": n_more}

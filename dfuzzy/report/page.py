@@ -10,19 +10,25 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dfuzzy import __version__
+from dfuzzy.bags import bag_rows
 from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.importance import sensitivities
+from dfuzzy.base.row_explanation import class_codes_in_words
 from dfuzzy.blocks import Rows, run
 from dfuzzy.errors import InputError
 from dfuzzy.report import gallery, listings
+from dfuzzy.report.draws import outputs_of
 from dfuzzy.report.examples import Example, plan_bag_examples, row_examples
 from dfuzzy.report.findings import MOST_EXAMPLES, Findings, plan_findings
 from dfuzzy.report.metric_words import score_lines
 from dfuzzy.report.style import shorten
 from dfuzzy.report.subjects import fitted_model, has_rules, is_clustering, takes_bags
 from dfuzzy.rules import format_number, plain
-from dfuzzy.rules.prose import percent
+from dfuzzy.rules.prose import percent, quoted
 from dfuzzy.tables.atomic import PathLike, replacing
 from dfuzzy.tables.labels import as_rows
+
+_FEWEST_ROWS_FOR_IMPORTANCES = 50
 
 
 def write_report(
@@ -56,7 +62,7 @@ def write_report(
     if bags is not None and not takes_bags(model):
         raise InputError(f"{type(model).__name__} predicts single rows. Leave out bags.")
     if X is not None and takes_bags(model):
-        rows = model.as_rows(X, y, sample_weight, bags)
+        rows = bag_rows(X, y, sample_weight, bags)
     elif X is not None:
         rows = as_rows(X, None if is_clustering(model) else y, sample_weight)
     metrics = (scoring,) if isinstance(scoring, str) else tuple(scoring)
@@ -111,9 +117,9 @@ def _about(model: Any, explainer: Explainer | None) -> dict[str, Any]:
         "n_classes": len(getattr(model, "classes_", ())),
         "classes": listings.class_words(model) if hasattr(model, "classes_") else "",
         "settings": ", ".join(settings),
-        "threshold": threshold and (plain(model.classes_[threshold[0]]), threshold[1]),
+        "threshold": threshold and (quoted(model.classes_[threshold[0]]), threshold[1]),
         "scale": explainer and explainer.scale,
-        "codes": _codes(explainer.rule_set) if explainer else "",
+        "codes": class_codes_in_words(explainer.rule_set) if explainer else "",
     }
 
 
@@ -131,11 +137,6 @@ def _kind(model: Any, explainer: Explainer | None) -> str:
     )
 
 
-def _codes(rules: Any) -> str:
-    pairs = zip(getattr(rules, "classes", ()), getattr(rules, "label_codes", ()), strict=True)
-    return ", ".join(f"{plain(label)} is {code:g}" for label, code in pairs)
-
-
 def _scores(found: Findings) -> dict[str, Any]:
     tally = found.tally
     facts = {"n_rows": found.n_rows, "is_training_data": found.is_training_data, "scores": []}
@@ -146,8 +147,8 @@ def _scores(found: Findings) -> dict[str, Any]:
     )
     return facts | {
         "n_scored": tally.n_rows,
-        "scores": score_lines(tally, found.metrics, plain(getattr(tally, "positive", ""))),
-        "largest": None if largest is None else plain(largest),
+        "scores": score_lines(tally, found.metrics, quoted(getattr(tally, "positive", ""))),
+        "largest": None if largest is None else quoted(largest),
         "score_pictures": gallery.score_pictures(tally),
     }
 
@@ -156,9 +157,7 @@ def _parts(model: Any, explainer: Explainer | None, found: Findings) -> dict[str
     parts: dict[str, Any] = {"rules": [], "weights": [], "centres": [], "column_pictures": []}
     importances = None
     if explainer:
-        by_source = dict(zip(model.schema_.sources, model.feature_importances_, strict=True))
-        sources = [column.source for column in model.schema_.columns]
-        importances = np.array([by_source[name] / sources.count(name) for name in sources])
+        importances = _importances(model, found)
         parts["rules"] = listings.rule_lines(model, explainer, found.statistics)
         parts["weights"] = listings.weight_lines(explainer)
         parts["column_pictures"] = gallery.column_pictures(
@@ -170,6 +169,16 @@ def _parts(model: Any, explainer: Explainer | None, found: Findings) -> dict[str
         "model_pictures": gallery.model_pictures(model, explainer),
         "columns": listings.column_lines(model, importances),
     }
+
+
+def _importances(model: Any, found: Findings) -> np.ndarray:
+    """A share for each of the schema's columns. Real rows tell more than made-up ones."""
+    if found.sample is not None and len(found.sample.codes) >= _FEWEST_ROWS_FOR_IMPORTANCES:
+        sizes = sensitivities(outputs_of(model), found.sample.codes)
+        return sizes / (sizes.sum() or 1)
+    by_source = dict(zip(model.schema_.sources, model.feature_importances_, strict=True))
+    sources = [column.source for column in model.schema_.columns]
+    return np.array([by_source[name] / sources.count(name) for name in sources])
 
 
 def _render(facts: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """Conditions and cells in everyday words, with no symbols, for readers new to fuzzy logic."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from dfuzzy.rules.layered import Decision, LayerOutput, Shifted, Similarity
@@ -22,6 +22,8 @@ class Prose:
             name: plain(name) if schema.named else f"column {j}"
             for j, name in enumerate(schema.names)
         }
+        self._with_gaps = {column.name for column in schema.columns if column.n_missing}
+        self._pairs = {c.name: c.categories for c in schema.columns if len(c.categories or ()) == 2}
         for item in getattr(rules, "derived", ()):
             self._names[item.name] = self._derived(item)
 
@@ -40,10 +42,28 @@ class Prose:
         return self._names[column]
 
     def condition(self, condition: Condition) -> str:
-        takes_gaps = condition.if_missing == 1 and not isinstance(condition.term, Missing)
-        return f"{self.name(condition.column)} is {term_words(condition)}" + (
-            ", or missing" * takes_gaps
+        """What a gap does is left unsaid for a column that had none in training."""
+        column, term, words = condition.column, condition.term, term_words(condition)
+        if isinstance(term, OneOf) and term.negated and len(term.categories) == 1:
+            others = [c for c in self._pairs.get(column) or () if c not in term.categories]
+            words = plain(others[0]) if others else words
+        takes_gaps = condition.if_missing == 1 and not isinstance(term, Missing)
+        return f"{self.name(column)} is {words}" + " (or missing)" * (
+            takes_gaps and column in self._with_gaps
         )
+
+    def soft_edges(self, condition: Condition) -> str:
+        """Where a ramp holds only in part, or "" if it always holds fully or not at all."""
+        term = condition.term
+        spans = (term.rise, term.fall) if isinstance(term, Trapezoid) else ()
+        soft = [
+            f"from {format_number(span[0])} to {format_number(span[1])}"
+            for span in spans
+            if span and span[0] < span[1]
+        ]
+        if spans and 0 < condition.if_missing < 1 and condition.column in self._with_gaps:
+            soft.append("if missing")
+        return f"holds in part {listing(soft, 'and')}" if soft else ""
 
     def premise(self, rule: Rule) -> str:
         """Long rules show their first conditions, which are those that set them apart."""
@@ -93,20 +113,6 @@ def _range(term: Trapezoid) -> str:
     return f"below {high}"
 
 
-def soft_edges(condition: Condition) -> str:
-    """Where a condition holds only in part, or "" if it always holds fully or not at all."""
-    term = condition.term
-    spans = (term.rise, term.fall) if isinstance(term, Trapezoid) else ()
-    soft = [
-        f"from {format_number(span[0])} to {format_number(span[1])}"
-        for span in spans
-        if span and span[0] < span[1]
-    ]
-    if spans and 0 < condition.if_missing < 1:
-        soft.append("if missing")
-    return f"holds in part {listing(soft, 'and')}" if soft else ""
-
-
 def cell_words(column: Column, code: float) -> str:
     if code != code:
         return "missing"
@@ -116,11 +122,16 @@ def cell_words(column: Column, code: float) -> str:
     return plain(column.categories[int(code)]) if is_known else "a rare or new category"
 
 
-def listing(items: Sequence[Any] | Iterable[Any], last_word: str) -> str:
+def listing(items: Iterable[Any], last_word: str) -> str:
     texts = [plain(item) for item in items]
     if len(texts) > _CATEGORIES_SHOWN + 1:
         texts[_CATEGORIES_SHOWN:] = [f"{len(texts) - _CATEGORIES_SHOWN} others"]
     return f"{', '.join(texts[:-1])} {last_word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def quoted(label: Any) -> str:
+    """A class within a sentence, where a bare "no" would mislead."""
+    return f"“{plain(label)}”"
 
 
 def percent(share: float) -> str:

@@ -6,6 +6,7 @@ reads an unknown quoted name as text unless it is qualified. The expressions avo
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,9 @@ def rule_set_sql(rules: RuleSet, table: str, keep: Sequence[str]) -> str:
             "This model cannot be written as SQL: it has networks or layers that read one another. "
             "idtsk (but not its published algorithm), tsk, tsk-regressor and tree can."
         )
+    stages = [rules.linear, *(rule.effect for rule in rules)]
+    if all(stage is None or stage.weights is None for stage in stages):
+        rules = replace(rules, inputs=())
     ordered = sorted(rules, key=lambda rule: (len(rule.id), rule.id))
     query, values = Query(table, keep), _Values(rules)
     query.step("The cells: numbers, and categories as text.", values.cells())

@@ -34,7 +34,7 @@ def describe(
             effect = Linear.on_encoded(encoder, consequent[0], consequent[1:])
         coverage = float(system.profile.coverage[k])
         rules.append(Rule(f"R{k + 1}", _conditions(system, schema, k), effect, coverage, coverage))
-    inputs = inputs_of(encoder, schema) if system.design.order else ()
+    inputs = inputs_of(encoder, schema)
     return RuleSet(tuple(rules), outputs, "average", link, inputs)
 
 

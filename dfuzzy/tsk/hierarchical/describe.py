@@ -81,11 +81,9 @@ def describe(chain: Chain, schema: Schema, classes: tuple[Any, ...]) -> RuleSet:
                 )
             )
     derived = tuple(writer.derived[key] for key in sorted(writer.derived))
-    compares_rows = any(isinstance(item, Similarity) for item in derived)
-    inputs = writer.standard if compares_rows else ()
     constant = Linear(writer.constant(len(chain.layers) - 1))
     return LayeredRuleSet(
-        tuple(rules), classes, "sum", "softmax", inputs, constant, derived=derived
+        tuple(rules), classes, "sum", "softmax", writer.standard, constant, derived=derived
     )
 
 
