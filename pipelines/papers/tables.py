@@ -40,7 +40,7 @@ def show(title, table):
 def id_tsk_fc(out, data_folder):
     printed = pd.read_csv(Path(__file__).with_name("id-tsk-fc-printed.csv"))
     ours = means(out.glob("id-tsk-fc-*-classes.csv"), data_folder)
-    both = printed.join(ours, on=["dataset", "estimator"], how="inner", lsuffix=" printed")
+    both = printed.merge(ours.reset_index(), on=["dataset", "estimator"], suffixes=(" printed", ""))
     both = both.rename(columns={"f1": "f1 printed"}).set_index("dataset")
     columns = ["accuracy", "accuracy printed", "f1_macro", "f1_weighted", "f1 printed", "n_rules"]
     columns += ["n_rules printed", "complexity", "complexity printed", "fit_seconds"]
@@ -51,8 +51,8 @@ def id_tsk_fc(out, data_folder):
 
 def h_tsk_fs(out, data_folder):
     columns = ["accuracy", "f1_macro", "n_rules", "fit_seconds", "score_seconds"]
-    for step in ("defaults", "grids"):
-        show(step, means([out / f"h-tsk-fs-{step}.csv"], data_folder)[columns])
+    for file in sorted(out.glob("h-tsk-fs-*.csv")):
+        show(file.stem, means([file], data_folder)[columns])
 
 
 PAPERS = {"id-tsk-fc": id_tsk_fc, "h-tsk-fs": h_tsk_fs}
