@@ -63,7 +63,9 @@ def draw_instances(
 ) -> Plan[np.ndarray]:
     """The hashes of each bag's draws: `n_scored` by the softmax, then `n_even` with equal odds."""
     shared = (survey.schema, space, bags.places, bags.signatures, softmax)
-    return (yield from Pass(_draw_instances, *shared, n_scored, n_even, survey.seed)).tags
+    drawn = yield from Pass(_draw_instances, *shared, n_scored, n_even, survey.seed)
+    assert drawn and drawn.tags is not None
+    return drawn.tags
 
 
 def gather_instances(
@@ -76,6 +78,7 @@ def gather_instances(
         "Lower max_instances or n_estimators.",
     )
     found = yield from Pass(_gather_instances, survey.schema, bags.places, Lookup.of(hashes))
+    assert found
     return space.points(found.firsts[0])
 
 

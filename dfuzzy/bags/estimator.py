@@ -111,7 +111,7 @@ class BagClassifier(Classifier):
         plans = Together(self._learn_model(ground, scale, shifts) for scale in scales)
         found = yield from Within(ground.focus, iter(plans))
         self.model_ = min(found, key=lambda pair: pair[1])[0]
-        vars(self).pop("threshold_", None)
+        self.__dict__.pop("threshold_", None)  # it was chosen for the earlier fit
         self.schema_, self.n_skipped_bags_ = survey.schema, len(census) - int(counts.sum())
         self.training_ = TrainingSummary(
             survey.n_rows, census.classes, counts, weights, survey.fingerprint, seed, target_name

@@ -107,6 +107,6 @@ def as_keys(ids: Labels) -> np.ndarray:
         return keys
     keys = hash_texts([as_text(value) for value in ids]).view(np.int64)
     for position, value in enumerate(ids):
-        if isinstance(value, int | float | np.integer | np.floating) and abs(value) < 2**63:
+        if isinstance(value, int | float | np.integer | np.floating) and -(2**63) < value < 2**63:
             keys[position] = as_keys(np.array([value]))[0]
     return keys

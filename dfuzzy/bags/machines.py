@@ -111,7 +111,7 @@ def _choose_landmarks(members: Sequence[Examples], n_points: int, seed: int) -> 
     """By the points' weight in training, so that the smaller class gets its half."""
     rows, _, weights = map(np.concatenate, zip(*members, strict=True))
     chances = np.bincount(rows, weights, n_points) / weights.sum()
-    n_landmarks = min(N_LANDMARKS, np.count_nonzero(chances))
+    n_landmarks = min(N_LANDMARKS, int(np.count_nonzero(chances)))
     return np.random.default_rng([seed, 2]).choice(n_points, n_landmarks, False, chances)
 
 

@@ -87,6 +87,7 @@ def train_on_summaries(task: Task, summary: Summary, max_bags: int) -> Plan[Fitt
     survey = task.ground.survey
     bags = yield from Stage(choose_bags, task.ground, task.target)
     measured = yield from Pass(_summarise_bags, survey.schema, task.space, bags.places, summary)
+    assert measured
     vectors = summary.vectors(measured, bags.sizes)
     space = unit_space(vectors, bags.weights)
     points, folds = space.points(vectors), Folds.deal(bags, MOST_FOLDS)

@@ -1,7 +1,7 @@
 """ISFC's fit for one class: cluster, draw, train the members, and calibrate on held-back bags."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,12 +93,11 @@ def _prepare(
     ground: Ground, space: Space, target: int, clustering: Clustering, drawing: Drawing, vote: bool
 ) -> Plan[_Lessons]:
     survey = ground.survey
-    bags, subspaces = yield from Together(
-        [
-            iter(Stage(choose_bags, ground, target)),
-            iter(Stage(cluster_subspaces, survey, space, clustering)),
-        ]
-    )
+    stages: list[Stage[Any]] = [
+        Stage(choose_bags, ground, target),
+        Stage(cluster_subspaces, survey, space, clustering),
+    ]
+    bags, subspaces = yield from Together(map(iter, stages))
     shares = (yield from Stage(class_shares, ground, space, subspaces))[target]
     temperature = drawing.temperature
     if temperature is None:
@@ -176,6 +175,7 @@ def _hold_back(task: Task, lessons: _Lessons, candidates: Candidates | Blend) ->
     """The pooled margins of each training bag, from the members that did not see it."""
     shared = (task.ground.survey.schema, task.space, lessons.bags.places, lessons.folds.of_bags)
     measured = yield from Pass(_score_held_back_bags, *shared, candidates)
+    assert measured
     return pooled_scores(measured, lessons.bags.sizes)
 
 
