@@ -1,5 +1,6 @@
-"""The error and the warning that dfuzzy addresses to its users."""
+"""The errors and the warning that dfuzzy addresses to its users."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -8,8 +9,17 @@ class InputError(ValueError):
     """Data, a file or a setting cannot be used. The message names the cause and the remedy."""
 
 
+class ClusterError(ConnectionError):
+    """A cluster is lost or cannot do the work. The message names the cause and the remedy."""
+
+
 class DataWarning(UserWarning):
     """The data can be used, but something in them deserves a look."""
+
+
+def without_secrets(text: str) -> str:
+    """The text without the passwords and signatures that its URLs may carry."""
+    return re.sub(r"(?<=://)(?:[^/\s]*@)?([^\s?]*)(?:\?\S*=\S*)?", r"\1", text)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

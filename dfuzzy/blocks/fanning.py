@@ -14,8 +14,9 @@ import psutil
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dfuzzy.blocks.progress import reporting
-from dfuzzy.blocks.scheduling import active_client, unique_name
+from dfuzzy.blocks.scheduling import active_client, submit, unique_name
 from dfuzzy.blocks.threads import as_task, inside_task, thread_count
+from dfuzzy.blocks.waiting import gather, released, require_scheduler, wait_for, worker_threads
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ _PROCESS_BYTES = 2**29
 def count_slots(n_jobs: int | None) -> int:
     """How many jobs can run at once: the cluster's threads, or `n_jobs`, or this machine's."""
     if client := active_client():
-        return max(sum(client.nthreads().values()), 1)
+        return max(sum(worker_threads(client).values()), 1)
     if inside_task():
         return 1
     return thread_count() if n_jobs is None else joblib.effective_n_jobs(n_jobs)
@@ -162,18 +163,19 @@ class _Dispatcher:
         graph = {source: DataNode(source, _Box(shared)), key: Task(key, _same, TaskRef(source))}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            (self._shared,) = client.get(graph, [key], sync=False)
+            (self._shared,) = submit(client, graph, [key])
 
     def results(self) -> Iterator[Any]:
         from distributed import KilledWorker
 
-        try:
+        with released([self._shared]), released(self._running):
             self._submit()
             while self._running:
-                future = next(self._finished)
+                future = wait_for(self._client, lambda: anext(self._finished))
                 batch, _ = self._running.pop(future)
                 try:
-                    values, seconds = future.result()
+                    with released([future]):
+                        values, seconds = gather(self._client, future)
                     fitting = int(len(batch) * _SHORTEST_TASK / max(seconds, 1e-6)) + 1
                     self._batch_size = min(fitting, 2 * self._batch_size)
                 except KilledWorker as error:
@@ -181,13 +183,11 @@ class _Dispatcher:
                     self._suspects.extend(batch if batch[1:] else ())
                 self._submit()
                 yield from values
-        finally:
-            if self._client.status == "running":
-                self._client.cancel([*self._running, self._shared])
 
     def _submit(self) -> None:
+        require_scheduler(self._client)
         if time.monotonic() - self._threads_seen > 1:
-            self._threads, self._threads_seen = self._client.nthreads(), time.monotonic()
+            self._threads, self._threads_seen = worker_threads(self._client), time.monotonic()
         n_slots = max(sum(self._threads.values()), 1)
         # The last jobs wait for a free thread, or one might queue behind a slow one.
         while len(self._running) < n_slots * (2 if self._n_left > 2 * n_slots else 1):

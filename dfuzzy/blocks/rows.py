@@ -15,9 +15,17 @@ from dfuzzy.blocks.block import Block, even_slices, take
 from dfuzzy.blocks.chunked import Chunked, as_chunked, is_lazy, with_sizes
 from dfuzzy.blocks.progress import counted
 from dfuzzy.blocks.records import FAN_IN, attempt, merge_in_order, merge_tree
-from dfuzzy.blocks.scheduling import Graph, active_client, compute, unique_name, worker_memory
+from dfuzzy.blocks.scheduling import (
+    Graph,
+    active_client,
+    compute,
+    submit,
+    unique_name,
+    worker_memory,
+)
 from dfuzzy.blocks.sweep import Step, describe, sweep_block
 from dfuzzy.blocks.threads import as_task, map_in_threads
+from dfuzzy.blocks.waiting import released
 from dfuzzy.errors import InputError
 
 MapGroup = tuple[Callable[..., Any], tuple[Any, ...], tuple[Any, ...]]
@@ -136,11 +144,8 @@ class DaskRows(Rows):
         if client is None:
             yield MemoryRows(compute(graph, keys, "load rows"), self.like)
             return
-        futures = client.get(graph, keys, sync=False)
-        try:
+        with released(futures := submit(client, graph, keys)):
             yield _HeldOnCluster(self, futures)
-        finally:
-            client.cancel(futures)
 
 
 class _HeldOnCluster(DaskRows):

@@ -1,7 +1,7 @@
 """Where task graphs run: on the active client, or on Dask's local scheduler."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -13,6 +13,7 @@ from dask.utils import format_bytes
 
 from dfuzzy.blocks.progress import is_watched, report
 from dfuzzy.blocks.threads import inside_task
+from dfuzzy.blocks.waiting import describe_workers, gather, released, require_scheduler, wait_for
 from dfuzzy.errors import InputError
 
 Graph = dict[Hashable, Any]
@@ -63,12 +64,26 @@ def _compute_on_cluster(
 ) -> list[Any]:
     from distributed import as_completed
 
-    futures = client.get(graph, [*keys, *milestones], sync=False)
-    wanted, watched = futures[: len(keys)], as_completed(futures[len(keys) :])
+    futures = submit(client, graph, [*keys, *milestones])
+    wanted, watched = futures[: len(keys)], as_completed(futures[len(keys) :], loop=client.loop)
     del futures  # a milestone's record is freed as soon as it has been counted
-    for done, _ in enumerate(watched, start=1):
-        report(activity, done, len(milestones))
-    return client.gather(wanted)
+    with released(wanted), released(_unfinished(watched)):
+        for done in range(1, len(milestones) + 1):
+            if wait_for(client, lambda: anext(watched)).status != "finished":
+                break  # gathering raises its error
+            report(activity, done, len(milestones))
+        return gather(client, wanted)
+
+
+def _unfinished(watched: Any) -> Iterator[Any]:
+    with watched.lock:
+        yield from [*watched.futures, *watched.queue.queue]
+
+
+def submit(client: Any, graph: Mapping[Hashable, Any], keys: list[Hashable]) -> list[Any]:
+    """Start computing the keys on a cluster, and return their futures."""
+    require_scheduler(client)
+    return client.get(graph, keys, sync=False)
 
 
 def worker_memory() -> list[int]:
@@ -76,7 +91,7 @@ def worker_memory() -> list[int]:
     client = active_client()
     if client is None:
         return []
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    workers = describe_workers(client).values()
     return [worker["memory_limit"] or psutil.virtual_memory().total for worker in workers]
 
 

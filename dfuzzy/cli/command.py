@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from dfuzzy.cli.console import Console
 from dfuzzy.cli.parser import parse, pipeline_from
-from dfuzzy.errors import InputError
+from dfuzzy.errors import ClusterError, InputError
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -43,7 +43,7 @@ def _stopping_on_sigterm() -> Iterator[None]:
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | ClusterError):
         return str(error)
     if isinstance(error, OSError):
         if not error.strerror:

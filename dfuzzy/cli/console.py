@@ -9,6 +9,7 @@ from typing import Any, Self, TextIO
 
 from dfuzzy.cli.progress import Bars, Display, LogLines
 from dfuzzy.cli.text import json_ready, printable, table_text
+from dfuzzy.errors import without_secrets
 
 
 class Console:
@@ -50,7 +51,7 @@ class Console:
             self.complain(f"Warning: {text}")
 
     def complain(self, text: str) -> None:
-        self._write(sys.stderr, printable(text))
+        self._write(sys.stderr, printable(without_secrets(text)))
 
     def progress(self, activity: str, done: int, total: int, detail: str = "") -> None:
         self._display.update("step", activity, done, total, detail)

@@ -50,6 +50,8 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> dict[str, Any]:
     """The options that were given, by name. Help and wrong usage end the program here."""
+    if " ".join(arguments[:2]) in COMMANDS:
+        arguments = [" ".join(arguments[:2]), *arguments[2:]]
     parser, name = build_parser(), arguments[0] if arguments else "-"
     if name in STEPS and name not in COMMANDS:
         parser.error(f"{name!r} is a step of pipeline files. Give one to `dfuzzy run`.")

@@ -5,7 +5,6 @@ file is written once, so nothing is renamed or appended to. One that was cut sho
 """
 
 import json
-import os
 import re
 import secrets
 import threading
@@ -15,12 +14,12 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
 
-import fsspec
-
 from dfuzzy.errors import InputError
 from dfuzzy.selection.identity import digest
 from dfuzzy.selection.outcomes import Outcome
 from dfuzzy.tables.atomic import PathLike
+from dfuzzy.tables.buckets import has_buckets
+from dfuzzy.tables.files import File
 
 FORMAT = "dfuzzy-search"
 VERSION = 1
@@ -135,18 +134,18 @@ class _Recorder:
 
 class _Folder:
     def __init__(self, location: PathLike) -> None:
-        self._location = os.fspath(location)
-        self._filesystem, self._path = fsspec.url_to_fs(self._location)
+        self._file = File.at(location)
+        self._filesystem, self._path = self._file.filesystem, self._file.path
         self._filesystem.invalidate_cache(self._path)
         if self._filesystem.isfile(self._path):
             raise InputError(f"The checkpoint {self} is a file. Give the name of a folder.")
 
     def __str__(self) -> str:
-        """The location without a password or a signed query."""
-        return re.sub(r"://(?:[^/]*@)?([^?]*).*", r"://\1", self._location)
+        return self._file.label
 
     def create(self) -> None:
-        self._filesystem.makedirs(self._path, exist_ok=True)
+        if not has_buckets(self._filesystem):
+            self._filesystem.makedirs(self._path, exist_ok=True)
 
     def names(self) -> list[str]:
         try:
@@ -170,8 +169,8 @@ class _Folder:
     def remove(self) -> None:
         for name in [*self.parts(), *({_HEADER} & {*self.names()})]:
             self._filesystem.rm_file(f"{self._path}/{name}")
-        if not self.names():
-            with suppress(OSError):  # an object store has no folder to remove
+        if not (has_buckets(self._filesystem) or self.names()):  # rmdir would delete a bucket
+            with suppress(OSError):
                 self._filesystem.rmdir(self._path)
 
 

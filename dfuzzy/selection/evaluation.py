@@ -14,6 +14,7 @@ from dfuzzy.base.parameters import draw_seed
 from dfuzzy.blocks.fanning import count_slots, fan_out
 from dfuzzy.blocks.rows import MemoryRows
 from dfuzzy.blocks.scheduling import worker_memory
+from dfuzzy.blocks.visiting import check_importable
 from dfuzzy.blocks.whole import size_in_bytes
 from dfuzzy.errors import InputError
 from dfuzzy.selection.candidates import Candidates, families
@@ -64,6 +65,7 @@ class Evaluation:
         assert self.inputs.plain is not None
         settings = (self.scoring.called, sides, self.keeps_estimators, get_config())
         job = PlainJob(clone(self.estimator), self.inputs.plain, *settings)
+        check_importable((job.estimator, self.scoring.called, self.candidates[0]))
         cells = np.argwhere(pending)
         if self.fits_all_rows:
             cells = np.vstack([[0, ALL_ROWS], cells])

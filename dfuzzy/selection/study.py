@@ -14,8 +14,9 @@ from sklearn.base import is_classifier
 
 from dfuzzy.blocks import Block, Rows, run
 from dfuzzy.blocks.subset import subset
+from dfuzzy.blocks.visiting import check_importable
 from dfuzzy.blocks.whole import loaded_if_small
-from dfuzzy.errors import DataWarning, InputError
+from dfuzzy.errors import ClusterError, DataWarning, InputError
 from dfuzzy.folds import Fold, Given, Shuffled, make_folds
 from dfuzzy.metrics import check_metrics, positive_class
 from dfuzzy.selection.bag_folds import from_bag_rows
@@ -73,6 +74,7 @@ def run_study(
     """
     target, metrics = check_study([problem.name for problem in problems], entrants, design)
     file = StudyFile(out, metrics)
+    check_importable([entrant.estimator for entrant in entrants])
     keys = {entrant.name: entrant.key(design.seed, design.inner_folds) for entrant in entrants}
     file.check_same("estimator", "estimator_key", keys, "parameters")
     splits = [_split(problem, entrants, design, target, metrics) for problem in problems]
@@ -87,6 +89,8 @@ def run_study(
             progress(done, len(places), f"{entrant.name} on {place['dataset']}")
             try:
                 result = entrant.trial(train, test, *rest)
+            except ClusterError:
+                raise
             except Exception as error:
                 errors.append(error.with_traceback(None) if errors else error)
                 result = {"error": " ".join(f"{type(error).__name__}: {error}".split())}

@@ -5,11 +5,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import fsspec
 import pandas as pd
 
 from dfuzzy.errors import InputError
 from dfuzzy.tables.atomic import PathLike, replacing
+from dfuzzy.tables.files import File
 
 _PLACE = ("dataset", "estimator", "repeat", "fold")
 _FACTS = ("fit_seconds", "score_seconds", "n_rules", "model_bytes", "params", "error")
@@ -28,7 +28,7 @@ class StudyFile:
         self._next_write, self._is_saved = 0.0, True
 
     def _read(self) -> list[dict[str, str]]:
-        filesystem, location = fsspec.url_to_fs(self.path)
+        filesystem, location = (found := File.at(self.path)).filesystem, found.path
         if not filesystem.isfile(location) or not filesystem.size(location):
             return []
         try:

@@ -1,13 +1,12 @@
 """The .dfz file: a zip of `model.json` and one `.npy` for each array."""
 
 import json
-import os
 import zipfile
 import zlib
+from contextlib import nullcontext
 from io import BytesIO
 from typing import Any, get_type_hints
 
-import fsspec
 import numpy as np
 
 import dfuzzy
@@ -16,6 +15,7 @@ from dfuzzy.errors import InputError
 from dfuzzy.storage.codec import decode, encode
 from dfuzzy.storage.registry import estimator_class, model_name
 from dfuzzy.tables.atomic import PathLike, replacing
+from dfuzzy.tables.files import File
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2**32
@@ -65,8 +65,11 @@ def save(model: Any, path: PathLike) -> None:
 
 def load(path: PathLike) -> Any:
     """Read a model that `save` wrote, in this version of dfuzzy or an earlier one."""
-    filesystem, location = fsspec.url_to_fs(os.fspath(path))
-    with filesystem.open(location, "rb") as file:
+    source = File.at(path)
+    path = source.label
+    with nullcontext() if source.is_local else source.reading("a model"):
+        stream = source.filesystem.open(source.path, "rb")
+    with stream as file:
         try:
             document, arrays = _unpack(zipfile.ZipFile(file))
         except _DAMAGE as error:

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
-
 from dfuzzy.errors import InputError
+from dfuzzy.tables.buckets import has_buckets
+from dfuzzy.tables.files import File, writing
 
 PathLike = str | os.PathLike[str]
 
@@ -21,13 +20,14 @@ def replacing(destination: PathLike) -> Iterator[Path]:
 
     A local file is renamed into place. Any other is uploaded, which object stores make atomic.
     """
-    filesystem, path = fsspec.url_to_fs(os.fspath(destination))
-    if not isinstance(filesystem, LocalFileSystem):
+    file = File.at(destination)
+    if not file.is_local:
         with TemporaryDirectory(prefix="dfuzzy-") as folder:
             yield Path(folder, "part")
-            filesystem.put_file(os.path.join(folder, "part"), path)
+            with writing(file):
+                file.filesystem.put_file(os.path.join(folder, "part"), file.path)
         return
-    target = Path(path).resolve()
+    target = Path(file.path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{destination} is a folder or a device. Give the name of a file.")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -40,3 +40,14 @@ def replacing(destination: PathLike) -> Iterator[Path]:
         part.replace(target)
     finally:
         part.unlink(missing_ok=True)
+
+
+def check_upload(destination: PathLike) -> None:
+    """Find out before long work whether a bucket takes our writes: only a write can tell."""
+    file = File.at(destination)
+    if has_buckets(file.filesystem):
+        probe = f"{file.path.rpartition('/')[0] or file.path}/.dfuzzy-{uuid4().hex[:12]}.part"
+        with writing(file):
+            file.filesystem.pipe_file(probe, b"")
+        with suppress(PermissionError):
+            file.filesystem.rm_file(probe)

@@ -5,6 +5,7 @@ chunk for zeros, and copies each chunk once more than a pass needs.
 """
 
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,16 @@ def _chunk(folder: File, index: int, n_dimensions: int = 1) -> File:
 def read_chunk(folder: File, index: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     values = np.empty(shape, dtype)
     chunk = _chunk(folder, index, len(shape))
-    with chunk.opened(_KIND) as stream:
+    with chunk.opened(_KIND) if chunk.is_local else _fetched(chunk) as stream:
         if stream.readinto(values.reshape(-1).view(np.uint8)) != values.nbytes:  # type: ignore[attr-defined]
             raise InputError(f"{chunk.label} is cut short. Copy the store or ingest it again.")
     return values
+
+
+def _fetched(chunk: File) -> BytesIO:
+    """In one request, where opening a remote file would first ask for its size."""
+    with chunk.reading(_KIND):
+        return BytesIO(chunk.filesystem.cat_file(chunk.path))
 
 
 def read_text_chunk(folder: File, index: int) -> np.ndarray:

@@ -46,6 +46,7 @@ class Dataset:
     content: Batch | Loader
     locations: tuple[str, ...] = ()
     columns_text: str = ""
+    sent: Chunked | None = None  # the rows of `content`, where a cluster keeps them
     _counts: list[Counts] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -134,6 +135,8 @@ class Dataset:
     def chunks(self, *names: str) -> Chunked:
         """Lazy `Batch`es of the named fields, or of all, from one read of each block."""
         names = tuple(name for name in self.like.fields if name in names or not names)
+        if self.sent:
+            return self.sent.map(Batch.only, names)
         if isinstance(self.content, Batch):
             return Chunked.from_memory(self.content.only(names), self.sizes)
         load = partial(_load, self.content, names)

@@ -19,9 +19,10 @@ import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from dfuzzy.errors import InputError, suggest
+from dfuzzy.tables.buckets import check_bucket, has_buckets
 from dfuzzy.tables.limits import check_whole_file
 
-_ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup")
+ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup")
 
 
 def _open_zip(raw: IO[bytes]) -> IO[bytes]:
@@ -60,8 +61,15 @@ class File:
         try:
             filesystem, path = fsspec.url_to_fs(url)
         except (ImportError, ValueError) as error:
-            raise InputError(f"Cannot reach {public_name(url)}: {error}") from None
+            extra = " Install dfuzzy's extra s3." if url.startswith("s3") else ""
+            cause = str(error).rstrip(".")
+            raise InputError(f"Cannot reach {public_name(url)}: {cause}.{extra}") from None
+        if has_buckets(filesystem):
+            check_bucket(filesystem, path, public_name(url))
         return cls(filesystem, path.rstrip("/") or path, public_name(url))
+
+    def __repr__(self) -> str:
+        return f"<File {self.label}>"  # Dask logs the arguments of a task that fails
 
     def __truediv__(self, name: str) -> "File":
         return File(self.filesystem, f"{self.path}/{name}", f"{self.label.rstrip('/')}/{name}")
@@ -89,7 +97,7 @@ class File:
         return PurePosixPath(self.name.lower().removesuffix(self.compression or "")).suffix
 
     def is_zarr(self) -> bool:
-        return any(self.filesystem.isfile((self / marker).path) for marker in _ZARR_MARKERS)
+        return any(self.filesystem.isfile((self / marker).path) for marker in ZARR_MARKERS)
 
     @contextmanager
     def opened(self, kind: str) -> Iterator[IO[bytes]]:
@@ -149,7 +157,9 @@ def reading(label: str, kind: str) -> Iterator[None]:
             "see it under this path."
         ) from None
     except PermissionError:
-        raise InputError(f"Access to {label} is denied. Check its permissions.") from None
+        raise InputError(
+            f"Access to {label} is denied. Check its permissions and your credentials."
+        ) from None
     except Exception as error:
         raise InputError(
             f"{label} cannot be read as {kind}: {_cause(error)}. If it is damaged or cut short, "
@@ -199,7 +209,7 @@ def find_files(root: File) -> list[File]:
 
 def _files_below(folder: File) -> list[File]:
     names = [path[len(folder.path) :].lstrip("/") for path in folder.filesystem.find(folder.path)]
-    if folder.extension == ".zarr" or any(PurePosixPath(n).name in _ZARR_MARKERS for n in names):
+    if folder.extension == ".zarr" or any(PurePosixPath(n).name in ZARR_MARKERS for n in names):
         raise InputError(
             f"{folder.label} is not a whole Zarr store: it is half-written, or a folder of stores. "
             "Write it again, or name one store."

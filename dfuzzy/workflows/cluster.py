@@ -3,19 +3,17 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
 from dask.utils import format_bytes, parse_bytes
 
+from dfuzzy.blocks.waiting import describe_workers
 from dfuzzy.errors import InputError
 from dfuzzy.workflows.output import Output, count
 from dfuzzy.workflows.steps import Cluster
 
-CONNECT_SECONDS = 15
-WAIT_SECONDS = 600
 SMALLEST_MEMORY_LIMIT = 400 * 10**6
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
@@ -35,9 +33,14 @@ def connected(settings: Cluster, output: Output) -> Iterator[Any]:
         return
     from distributed import KilledWorker
 
-    with (_local_client if settings.workers else _remote_client)(settings) as client:
+    from dfuzzy.workflows.checking import check_versions
+    from dfuzzy.workflows.joining import joined
+
+    opened = _local_client(settings) if settings.workers else joined(settings, output)
+    # Named as the scheduler, a client that was lost is an error: Dask would go on in this process.
+    with opened as client, dask.config.set(scheduler=client):
         if not settings.workers:
-            _wait_for_workers(client, settings.wait_for_workers or 1, output)
+            check_versions(client)
         output.note(_describe(client, "a local cluster" if settings.workers else "the cluster"))
         try:
             yield client
@@ -82,39 +85,8 @@ def _memory_limit(text: str) -> int:
     return limit
 
 
-def _remote_client(settings: Cluster) -> Any:
-    from distributed import Client
-
-    # Dask would wait for the file without end.
-    if settings.scheduler_file and not Path(settings.scheduler_file).is_file():
-        raise InputError(
-            f"There is no scheduler file {settings.scheduler_file}. Start the scheduler first."
-        )
-    try:
-        return Client(
-            settings.scheduler, scheduler_file=settings.scheduler_file, timeout=CONNECT_SECONDS
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot join the scheduler at {settings.scheduler or settings.scheduler_file} "
-            f"({error}). Check the address, and Dask's TLS settings."
-        ) from None
-
-
-def _wait_for_workers(client: Any, n_workers: int, output: Output) -> None:
-    if len(client.nthreads()) < n_workers:
-        output.note(f"Waiting for {count(n_workers, 'worker')}.")
-    try:
-        client.wait_for_workers(n_workers, timeout=WAIT_SECONDS)
-    except TimeoutError:
-        raise InputError(
-            f"Only {len(client.nthreads())} of {n_workers} workers joined in {WAIT_SECONDS} s. "
-            "Start more workers, or lower --wait-for-workers."
-        ) from None
-
-
 def _describe(client: Any, which: str) -> str:
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    workers = describe_workers(client).values()
     threads = sum(worker["nthreads"] for worker in workers)
     memory = sum(worker["memory_limit"] or 0 for worker in workers)
     sizes = [count(len(workers), "worker"), count(threads, "thread")]

@@ -7,6 +7,7 @@ from dfuzzy.errors import InputError
 from dfuzzy.storage.registry import model_name
 from dfuzzy.tables.dataset import Dataset
 from dfuzzy.tables.opening import ingest, open_dataset
+from dfuzzy.workflows.checking import within_reach
 from dfuzzy.workflows.models import has_classes, has_target, takes_bags
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Ingest
@@ -14,7 +15,7 @@ from dfuzzy.workflows.steps import Ingest
 
 def open_data(settings: Any, **defaults: Any) -> Dataset:
     """Every step opens its data here. The settings have `data`, and inherit from `Reading`."""
-    return open_dataset(settings.data, **defaults | settings.read_options())
+    return within_reach(open_dataset(settings.data, **defaults | settings.read_options()))
 
 
 def open_for(model: Any, settings: Any, labelled: bool = False) -> Dataset:

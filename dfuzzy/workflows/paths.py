@@ -1,4 +1,4 @@
-"""What can be known of a step's local files before any work. URLs are left to their readers."""
+"""What can be known of a step's files before any work. URLs to read are left to their readers."""
 
 import os
 from collections.abc import Sequence
@@ -32,6 +32,14 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
         folder = next((parent for parent in target.parents if parent.exists()), target)
         if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
             raise InputError(f"Cannot write {path}: {folder} is not a writable folder.")
+    for url in (path for path in outputs if not _local([path])):
+        from dfuzzy.tables.atomic import check_upload
+
+        if url.rstrip("/") in (source.rstrip("/") for source in inputs):
+            raise InputError(
+                f"Writing {url} would replace a file that this step uses. Choose another name."
+            )
+        check_upload(url)
 
 
 def _local(paths: Sequence[str]) -> list[str]:

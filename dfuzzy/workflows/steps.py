@@ -71,13 +71,21 @@ class Cluster(Settings, group="where it runs (by default on threads in this proc
     wait_for_workers: int | None = option(
         "start only when the joined cluster has this many", default=None, metavar="N", least=1
     )
+    tls_ca_file: str | None = option(
+        "the joined cluster's certificate authority", default=None, metavar="FILE", file="read"
+    )
+    tls_cert: str | None = option(
+        "this client's certificate", default=None, metavar="FILE", file="read"
+    )
+    tls_key: str | None = option("this client's key", default=None, metavar="FILE", file="read")
 
     def check(self) -> None:
         self.at_most_one("workers", "scheduler", "scheduler_file")
         if self.memory_limit and not self.workers:
             raise InputError("memory-limit applies to local workers. Give workers too.")
-        if self.wait_for_workers and not (self.scheduler or self.scheduler_file):
-            raise InputError("wait-for-workers needs scheduler or scheduler-file.")
+        for name in ("wait_for_workers", "tls_ca_file", "tls_cert", "tls_key"):
+            if getattr(self, name) and not (self.scheduler or self.scheduler_file):
+                raise InputError(f"{name.replace('_', '-')} needs scheduler or scheduler-file.")
 
     def overridden(self, given: Mapping[str, Any]) -> "Cluster":
         """With the options given. Choosing another kind of cluster drops all the old ones."""
@@ -318,6 +326,19 @@ class Ingest(Reading):
 
     data: str = _data()
     out: str = option("the store to write", metavar="STORE", file="written")
+
+
+@step("cluster check", "cluster_check:check_cluster")
+class ClusterCheck(Reading):
+    """Check that a cluster can do the work, as every step does before it starts."""
+
+    data: str | None = option("data to try reading", default=None, positional=True, file="read")
+    out: str | None = option(
+        "an output to try; it is left as it is", default=None, metavar="FILE", file="written"
+    )
+    estimator: tuple[str, ...] = option(
+        "classes to try importing, such as sklearn.svm.SVC", default=(), metavar="PATH,..."
+    )
 
 
 @step("example", "examples:write_example", checker="examples:check", reads_rows=False)

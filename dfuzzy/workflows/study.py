@@ -13,6 +13,7 @@ from dfuzzy.selection.study import Design, Problem, check_study, run_study
 from dfuzzy.storage.registry import estimator_class
 from dfuzzy.tables.opening import open_dataset
 from dfuzzy.tables.options import ReadOptions
+from dfuzzy.workflows.checking import within_reach
 from dfuzzy.workflows.options import Settings, option
 from dfuzzy.workflows.output import Output, count
 from dfuzzy.workflows.steps import Study
@@ -78,7 +79,7 @@ def _problem(table: dict[str, Any], folder: str | None) -> Problem:
         dataset.require_target()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return Problem(name, dataset.rows(), positive)
+    return Problem(name, within_reach(dataset).rows(), positive)
 
 
 def _entrants(settings: Study) -> list[Entrant]:
@@ -91,7 +92,7 @@ def _entrants(settings: Study) -> list[Entrant]:
 
 
 def _build(table: _Model) -> Any:
-    cls = _import_class(table.model) if "." in table.model else estimator_class(table.model)
+    cls = import_class(table.model) if "." in table.model else estimator_class(table.model)
     parameters = {name: _value(value) for name, value in table.params.items()}
     direct = {name: value for name, value in parameters.items() if "__" not in name}
     try:
@@ -115,7 +116,7 @@ def _value(value: Any) -> Any:
     return {name: _value(item) for name, item in value.items()}
 
 
-def _import_class(path: str) -> Any:
+def import_class(path: str) -> Any:
     try:
         cls = resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
