@@ -54,7 +54,9 @@ def test_grades_equal_the_naive_formula():
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=1, max_size=30), st.integers(0, 4))
+@given(
+    st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=1, max_size=30), st.integers(0, 4)
+)
 def test_anchors_rise_and_tell_different_values_apart(values, depth):
     anchors = place_anchors(np.array(values), np.ones(len(values)), depth)
     n_distinct = len(set(anchors))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfuzzy.base.ridge import Moments, Spectrum, decompose
+from dfuzzy.blocks.records import merge_in_order
 from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.kernels.softmax import softmax
 from dfuzzy.tables.sample import Sample
@@ -86,7 +87,7 @@ def sum_moments(chain: Chain, fusion: Fusion, premises: Premises, *rows: np.ndar
         reached = chain.reach(codes)
         targets, doubt = _newton_targets(reached.scores, y)
         parts.append(_moments(premises.firing(reached.inputs(fusion)), targets, weight * doubt))
-    return Moments(*map(sum, zip(*parts, strict=True)))
+    return merge_in_order(*parts)
 
 
 def _moments(firing: np.ndarray, targets: np.ndarray, weight: np.ndarray) -> Moments:

@@ -6,7 +6,7 @@ how much each layer counts, the calibration, and the depth.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -147,7 +147,7 @@ def _pose_layer(
     )
     common = (settings, int(np.argmin(before.losses or [0])), survey.seed)
     parts = zip(before.trials, data.trained_on, data.held_out, strict=True)
-    calls = [Call(draft_module, before.chain, data.sample, *common)]
+    calls: list[Call[Any]] = [Call(draft_module, before.chain, data.sample, *common)]
     calls += [Call(_try_module, *part, *common) for part in parts]
     draft, *trials = yield from Together(map(iter, calls))
     moments = draft.moments
