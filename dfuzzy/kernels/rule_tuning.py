@@ -83,10 +83,31 @@ def _to_residuals(
 
 
 @subroutine
-def _adam(moments: np.ndarray, index: int, slope: float) -> float:
-    moments[0, index] += (1 - _MEMORY) * (slope - moments[0, index])
-    moments[1, index] += (1 - _LONG_MEMORY) * (slope * slope - moments[1, index])
-    return moments[0, index] / (np.sqrt(moments[1, index]) + 1e-3)
+def _to_steps(slopes: np.ndarray, moments: np.ndarray, step: int, n_steps: int) -> None:
+    """Overwrite slopes with Adam's steps, which warm up and then fade to nothing."""
+    first, second = moments[0], moments[1]
+    unbiased = np.sqrt(1 - _LONG_MEMORY ** (step + 1.0)) / (1 - _MEMORY ** (step + 1.0))
+    pace = unbiased * min((step + 1) / 8, 1.0, 1.5 * (1 - step / n_steps))
+    for i in range(len(slopes)):
+        first[i] += (1 - _MEMORY) * (slopes[i] - first[i])
+        second[i] += (1 - _LONG_MEMORY) * (slopes[i] * slopes[i] - second[i])
+        slopes[i] = pace * first[i] / (np.sqrt(second[i]) + 1e-3)
+
+
+@subroutine
+def _ramp_slopes(
+    ramp: np.ndarray, along: np.ndarray, blame: np.ndarray, scale: int, pull: float
+) -> tuple[float, float]:
+    """Slopes in the centre and the log width. `blame` is the slope in the rule's log firing."""
+    shift, stretch = _0, _0
+    for i in range(len(along)):
+        t = along[i]  # the derivative of log(t²(3 - 2t)) is 6(1 - t) / t(3 - 2t)
+        part = blame[i] * (_1 - t) / (max(t, _TINY) * (_3 - _2 * t))
+        shift += part
+        stretch += part * (t - _HALF)
+    moved = (ramp[0] - ramp[2]) / ramp[3] * (ramp[1] / ramp[3])
+    widened = max(np.log(ramp[1] / ramp[3]), -1.0)
+    return 4 * pull * moved - 6 * scale * ramp[4] * shift, pull * widened - 6 * scale * stretch
 
 
 @kernel(writes=("coefficients", "ramps"), finite=True)
@@ -109,22 +130,23 @@ def descend(
 ) -> None:
     """Adam on the penalised log loss: one step for each entry of `tiles`, on `size` rows.
 
-    `coefficients` has a row for each input and then each rule. Centres move in units of their
-    ramp's width and widths by factors; `pull` draws both to where they began.
+    `coefficients` has a row for each input and then each rule; `ridges` and `rates` have an entry
+    for each coefficient. Centres move in units of their
+    ramp's width and widths by factors; `pull` draws both to where they began, but no harder
+    once a ramp is e times as steep.
     """
-    n_inputs, (n_features, n_outputs), n_ramps = len(inputs), coefficients.shape, len(ramps)
-    n_tiles = len(weight) // size
+    n_inputs, (n_features, n_outputs) = len(inputs), coefficients.shape
+    n_tiles, at = len(weight) // size, coefficients.size
     features, along = (
         np.empty((n_features, size), np.float32),
-        np.empty((n_ramps, size), np.float32),
+        np.empty((len(ramps), size), np.float32),
     )
     scores, work = np.empty((n_outputs, size), np.float32), np.empty((2, size), np.float32)
-    moments = np.zeros((2, coefficients.size + 2 * n_ramps))
+    blame, sums = np.empty((len(gates), size), np.float32), np.empty_like(coefficients)
+    moves, moments = np.empty(at + 2 * len(ramps)), np.zeros((2, at + 2 * len(ramps)))
+    flat, flat_sums = coefficients.reshape(at), sums.reshape(at)
     for step in range(len(tiles)):
         low = tiles[step] * size
-        for m in range(n_outputs):
-            for i in range(size):
-                scores[m, i] = 0
         for p in range(n_features):
             k, feature = p - n_inputs, features[p]
             source = inputs[p, low : low + size] if k < 0 else gates[k, low : low + size]
@@ -133,39 +155,25 @@ def descend(
             if k >= 0:
                 for r in range(starts[k], starts[k + 1]):
                     _apply_ramp(ramps[r], values[columns[r], low : low + size], along[r], feature)
-            for m in range(n_outputs):
-                coefficient = coefficients[p, m]
-                for i in range(size):
-                    scores[m, i] += coefficient * feature[i]
+        np.dot(coefficients.T, features, scores)
         _to_residuals(scores, targets, weight, low, work)
-        unbiased = np.sqrt(1 - _LONG_MEMORY ** (step + 1.0)) / (1 - _MEMORY ** (step + 1.0))
-        pace = unbiased * min((step + 1) / 8, 1.0, 1.5 * (1 - step / len(tiles)))
-        for p in range(n_features):
-            k, feature, blame = p - n_inputs, features[p], work[0]
-            for i in range(size):
-                blame[i] = 0
-            for m in range(n_outputs):
-                coefficient, total = coefficients[p, m], _0
-                for i in range(size):
-                    part = scores[m, i] * feature[i]
-                    total += part
-                    blame[i] += coefficient * part
-                slope = n_tiles * total + ridges[p] * coefficient
-                coefficients[p, m] -= pace * rates[p] * _adam(moments, p * n_outputs + m, slope)
-            if k < 0:
-                continue
+        np.dot(features, scores.T, sums)
+        for i in range(at):
+            moves[i] = n_tiles * flat_sums[i] + ridges[i] * flat[i]
+        if len(ramps):
+            np.dot(coefficients[n_inputs:], scores, blame)
+        for k in range(len(gates)):
+            own, feature = blame[k], features[n_inputs + k]
+            for i in range(size if starts[k + 1] > starts[k] else 0):
+                own[i] *= feature[i]
             for r in range(starts[k], starts[k + 1]):
-                shift, stretch = _0, _0
-                for i in range(size):
-                    t = along[r, i]  # the derivative of log(t²(3 - 2t)) is 6(1 - t) / t(3 - 2t)
-                    part = blame[i] * (_1 - t) / (max(t, _TINY) * (_3 - _2 * t))
-                    shift += part
-                    stretch += part * (t - _HALF)
-                width, first_width = ramps[r, 1], ramps[r, 3]
-                moved = (ramps[r, 0] - ramps[r, 2]) * width / first_width**2
-                index = coefficients.size + 2 * r
-                slope = 4 * pull * moved - 6 * n_tiles * ramps[r, 4] * shift
-                ramps[r, 0] -= pace * ramp_rate * width * _adam(moments, index, slope)
-                slope = pull * np.log(width / first_width) - 6 * n_tiles * stretch
-                width *= 1 - 2 * pace * ramp_rate * _adam(moments, index + 1, slope)
-                ramps[r, 1] = min(max(width, _NARROWEST * first_width), _WIDEST * first_width)
+                moves[at + 2 * r], moves[at + 2 * r + 1] = _ramp_slopes(
+                    ramps[r], along[r], own, n_tiles, pull
+                )
+        _to_steps(moves, moments, step, len(tiles))
+        for i in range(at):
+            flat[i] -= rates[i] * moves[i]
+        for r in range(len(ramps)):
+            ramps[r, 0] -= ramp_rate * ramps[r, 1] * moves[at + 2 * r]
+            width = ramps[r, 1] * (1 - 2 * ramp_rate * moves[at + 2 * r + 1])
+            ramps[r, 1] = min(max(width, _NARROWEST * ramps[r, 3]), _WIDEST * ramps[r, 3])

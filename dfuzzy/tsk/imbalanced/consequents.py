@@ -109,7 +109,7 @@ def _assemble(
         effects,
         tuple(f"R{k + 1}" for k in range(len(effects))),
         coverage,
-        np.ptp(effects, axis=1) * np.minimum(coverage, 1 - coverage),
+        np.ptp(effects, axis=1) * np.sqrt(np.abs(coverage * (1 - coverage))),
         outline.n_layers,
         class_factors,
     )

@@ -19,8 +19,10 @@ _LANES = 64  # tiles of a multiple of this need no scalar loops
 class Style:
     """How boldly rules are found and fitted. Penalties are in units of one observation's loss.
 
-    `pull` holds ramps near their first place, `price` is what a condition must gain, and `trust`
-    scales the gain of each kind of term in `vocabulary`.
+    `pull` holds ramps near their first place. A condition must promise `price` to be added, and
+    save `upkeep` to stay. `trust` scales the gain of each kind of term in `vocabulary`. A layer
+    makes `starts` proposals for each rule, of up to `length` conditions, on `column_share` of the
+    columns and about `search_rows` rows. The rest is the length and pace of the descent.
     """
 
     linear_ridge: float
@@ -189,8 +191,8 @@ def tuned(lesson: Lesson, draft: Draft, style: Style, effort: float = 1.0) -> Dr
         lesson.inputs,
         lesson.targets,
         lesson.weight,
-        draft.ridges(style),
-        rates,
+        draft.ridges(style).repeat(coefficients.shape[1]),
+        rates.repeat(coefficients.shape[1]),
         (np.arange(n_steps) + draft.n_layers * n_steps) % n_tiles,
         lesson.tile,
         style.ramp_rate,

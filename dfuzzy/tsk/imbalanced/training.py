@@ -27,12 +27,14 @@ from dfuzzy.tsk.imbalanced.model import Clause, CorrectedLinear, Premises
 from dfuzzy.tsk.imbalanced.pruning import pruned
 from dfuzzy.tsk.imbalanced.rounding import rounded
 
-MOST_AUTO_RULES = 80
+MOST_AUTO_RULES = 100
 COMMITTEE_ROWS = 2000
 _TOTALS = (3, 7, 12, 18, 26, 36, 48, 63, 80)  # rules after each layer; later ones add 20
 _SPARE_SHARE = 0.35  # a layer grows this many more rules than it may keep, and prunes
 _HELD_BACK = 7  # one observation in so many
 _PATIENCE = 2
+_ROWS_PER_RULE = 5
+_SHRINKING = 0.85
 _RIDGE_BESIDE_RULES = 10.0  # a freer linear stage imitates thresholds, and hides them
 _TRAINING_SAY = 0.2
 
@@ -43,15 +45,16 @@ _FROM_ROWS = Style(
     1.5,
     0.5,
     _GENTLE,
-    upkeep=3.0,
+    upkeep=2.0,
     search_rows=12_000,
     epochs=50,
+    most_steps=1000,
     rate=0.12,
     ramp_rate=0.04,
 )
 _FROM_VOTES = Style(
     0.1,
-    0.01,
+    0.03,
     0.02,
     0.005,
     (0.6, 0.8, 1, 0.7, 1),
@@ -61,7 +64,7 @@ _FROM_VOTES = Style(
     least_steps=100,
 )
 # The share of the error of guessing that a rule must remove, on held-back rows and on votes.
-_PRICE_ON_ROWS, _PRICE_ON_VOTES = 4e-4, 2.5e-4
+_PRICE_ON_ROWS, _PRICE_ON_VOTES = 3e-4, 1.5e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +107,7 @@ def train(
 ) -> Plan[CorrectedLinear]:
     """Settings that are None are chosen from the data."""
     components = yield from Call(find_components, survey.schema, survey.sample)
-    most = MOST_AUTO_RULES if max_rules is None else int(max_rules)
+    most = _most_rules(survey, n_layers, max_rules)
     _check_memory(
         len(survey.classes),
         len(components.spreads) + min(most, len(survey.sample)),
@@ -121,11 +124,20 @@ def train(
         patience = 1 if course.rehearsal else _PATIENCE
         if not n_layers and (total >= most or draft.n_layers - best.n_layers >= patience):
             break
+    if not n_layers:
+        best = yield from Call(_shrink, course, best, least)
     outline = yield from Call(_finish, course, best)
     if class_factors is None:
         class_factors = yield from Call(_choose_class_factors, course, best)
     model = yield from fit_consequents(survey, outline, class_factors, C)
     return replace(model.select(np.argsort(-model.importance, kind="stable")), ids=model.ids)
+
+
+def _most_rules(survey: Survey, n_layers: int | None, max_rules: int | None) -> int:
+    if max_rules is not None:
+        return int(max_rules)
+    supported = max(int(survey.sample.count.sum()) // _ROWS_PER_RULE, _TOTALS[1])
+    return MOST_AUTO_RULES if n_layers else min(MOST_AUTO_RULES, supported)
 
 
 def _check_memory(n_classes: int, n_features: int, n_rows: int) -> None:
@@ -175,6 +187,16 @@ def _next_draft(course: Course, draft: Draft, total: int) -> tuple[Draft, float]
     draft = add_layer(lesson, draft, style, total - len(draft) + round(_SPARE_SHARE * total), seed)
     draft = pruned(lesson, draft, style, total)
     return draft, course.cost(draft)
+
+
+def _shrink(course: Course, draft: Draft, cost: float) -> Draft:
+    """Take rules away while that pays: those that remain can often move to do their work."""
+    while len(draft):
+        fewer = pruned(course.lesson, draft, course.style, int(_SHRINKING * len(draft)))
+        if (new_cost := course.cost(fewer)) > cost:
+            break
+        draft, cost = fewer, new_cost
+    return draft
 
 
 def _choose_class_factors(course: Course, draft: Draft) -> np.ndarray:
