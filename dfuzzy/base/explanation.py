@@ -168,9 +168,10 @@ class _Wording:
 
 def _reasons(parts: Parts, explainer: Explainer, n: int, wording: _Wording) -> pd.DataFrame:
     rows, rules, strengths, _ = parts.fired
-    places, effects = largest_parts(rows, parts.by_rule, parts.by_column, n)
+    places = largest_parts(rows, parts.by_rule, parts.by_column, n)
     cells = (parts.codes, explainer.columns, wording.starts, wording.means)
-    texts, fits, sizes = name_parts(places, effects, rules, strengths, *cells, wording.codes)
+    found = (places, parts.by_rule, parts.by_column, rules, strengths)
+    texts, fits, sizes = name_parts(*found, *cells, wording.codes)
     table = {}
     for rank in range(n):
         table[f"reason_{rank + 1}"] = pd.Categorical.from_codes(

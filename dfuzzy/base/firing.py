@@ -31,7 +31,7 @@ class Fired(NamedTuple):
 
 
 def fired_rules(model: Any, codes: np.ndarray) -> Fired:
-    """A model of many rules, of which few fire, lists them itself with `trace(codes)`."""
+    """A model may list them itself: its `trace(codes)` gives them and the probabilities."""
     return model.trace(codes)[0] if hasattr(model, "trace") else Fired.of(model.firing(codes))
 
 

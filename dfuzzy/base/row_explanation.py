@@ -7,7 +7,7 @@ import numpy as np
 
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.rules import format_number, plain
-from dfuzzy.rules.prose import percent, shown_conditions
+from dfuzzy.rules.prose import class_name, percent, shown_conditions
 
 _REASONS_SHOWN = 6
 _MEANINGS = {
@@ -70,9 +70,9 @@ class RowExplanation:
             return self.amount(self.score, signed=False)
         chance = f"probability {percent(self.probability)}"
         if self.label != self.prediction:
-            return f"{plain(self.prediction)}, not {plain(self.label)} ({chance})"
-        other = "" if self.against is None else f" rather than {plain(self.against)}"
-        return f"{plain(self.prediction)} ({chance}){other}"
+            return f"{class_name(self.prediction)}, not {class_name(self.label)} ({chance})"
+        other = "" if self.against is None else f" rather than {class_name(self.against)}"
+        return f"{class_name(self.prediction)} ({chance}){other}"
 
     def __repr__(self) -> str:
         lines = [(self.amount(self.base, signed=False), "to begin with")]

@@ -7,6 +7,9 @@ A row's score is its output `chosen` less its output `rival`, or less nothing if
 import numpy as np
 
 from dfuzzy.kernels.compiling import kernel
+from dfuzzy.kernels.elementary import float_bits
+
+_TILE = 128
 
 
 @kernel(writes=("outer", "inner", "values"))
@@ -70,37 +73,50 @@ def best_other(probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return rival
 
 
-@kernel()
-def largest_parts(
-    rows: np.ndarray, parts: np.ndarray, by_column: np.ndarray, n: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's n parts farthest from zero, and where they stand: -1 once none is left.
+@kernel(finite=True)
+def largest_parts(rows: np.ndarray, parts: np.ndarray, by_column: np.ndarray, n: int) -> np.ndarray:
+    """Where each row's n parts farthest from zero stand, of shape (n, n_rows); -1 if none is left.
 
-    Entry e stands at e, and column j of `by_column` at len(rows) + j.
+    Entry e stands at e, and column j of `by_column` at len(rows) + j. The place replaces the last
+    bits of a part's size, so that `min` and `max` alone sort both, with no branch to mispredict.
     """
     n_rows, n_columns = by_column.shape
-    places, values = np.full((n_rows, n), -1), np.zeros((n_rows, n))
-    i, j = 0, -1
-    for e in range(len(rows) + n_rows * n_columns):
-        if e < len(rows):
-            row, place, value = np.int64(rows[e]), e, parts[e]
-        else:
-            i, j = (i + 1, 0) if j + 1 == n_columns else (i, j + 1)
-            row, place, value = i, len(rows) + j, by_column[i, j]
-        at = n
-        while at and abs(value) > abs(values[row, at - 1]):
-            at -= 1
-            if at + 1 < n:
-                places[row, at + 1], values[row, at + 1] = places[row, at], values[row, at]
-        if at < n:
-            places[row, at], values[row, at] = place, value
-    return places, values
+    mask = 1
+    while mask < len(rows) + n_columns:
+        mask = 2 * mask + 1
+    size_bits, top, keys = (2**63 - 1) ^ mask, np.zeros((n, n_rows)), np.empty(_TILE)
+    bits = keys.view(np.int64)
+    for start in range(0, len(rows), _TILE):
+        tile, values = rows[start : start + _TILE], parts[start : start + _TILE]
+        for e in range(len(tile)):
+            bits[e] = (float_bits(values[e]) & size_bits | (start + e)) * (values[e] != 0)
+        for rank in range(n):
+            best = top[rank]
+            for e in range(len(tile)):
+                i = np.uint64(tile[e])
+                best[i], keys[e] = max(best[i], keys[e]), min(best[i], keys[e])
+    for start in range(0, n_rows, _TILE):
+        lines = by_column[start : start + _TILE]
+        for j in range(n_columns):
+            for r in range(len(lines)):
+                value = lines[r, j]
+                bits[r] = (float_bits(value) & size_bits | (len(rows) + j)) * (value != 0)
+            for rank in range(n):
+                best = top[rank, start : start + _TILE]
+                for r in range(len(lines)):
+                    best[r], keys[r] = max(best[r], keys[r]), min(best[r], keys[r])
+    places = top.view(np.int64)
+    for rank in range(n):
+        for r in range(n_rows):
+            places[rank, r] = places[rank, r] & mask if places[rank, r] else -1
+    return places
 
 
 @kernel()
 def name_parts(
     places: np.ndarray,
-    values: np.ndarray,
+    parts: np.ndarray,
+    by_column: np.ndarray,
     rules: np.ndarray,
     strengths: np.ndarray,
     codes: np.ndarray,
@@ -114,19 +130,18 @@ def name_parts(
     Rule k has texts[k]. From starts[j] on stand those of a column: for a gap, and then for each
     category or, where means[j] is a number, for cells below and above it. The last is for none.
     """
-    n_rows, n = places.shape
+    n, n_rows = places.shape
     named = np.empty((n, n_rows), np.int32)
     fits, sizes = np.empty((n, n_rows)), np.empty((n, n_rows))
     for i in range(n_rows):
         for rank in range(n):
-            place, text, fit = places[i, rank], len(texts) - 1, np.nan
+            place, text, fit, size = places[rank, i], len(texts) - 1, np.nan, np.nan
             if place >= len(rules):
                 j = place - len(rules)
-                cell, text = codes[i, columns[j]], starts[j]
+                cell, text, size = codes[i, columns[j]], starts[j], by_column[i, j]
                 if cell == cell:
                     text += 1 + (np.int64(cell > means[j]) if means[j] == means[j] else int(cell))
             elif place >= 0:
-                text, fit = rules[place], strengths[place]
-            named[rank, i], fits[rank, i] = texts[text], fit
-            sizes[rank, i] = values[i, rank] if place >= 0 else np.nan
+                text, fit, size = rules[place], strengths[place], parts[place]
+            named[rank, i], fits[rank, i], sizes[rank, i] = texts[text], fit, size
     return named, fits, sizes

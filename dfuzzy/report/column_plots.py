@@ -39,7 +39,10 @@ def terms_on(rules: Any, name: str) -> list[Condition]:
     """The distinct conditions on a column, from the most important rule on."""
     found: dict[Any, Condition] = {}
     for condition in (condition for rule in rules for condition in rule.conditions):
-        if condition.column == name and not isinstance(condition.term, Missing):
+        is_of_gaps = (
+            isinstance(condition.term, Missing) or getattr(condition.term, "categories", None) == ()
+        )
+        if condition.column == name and not is_of_gaps:
             found.setdefault(condition.term, condition)
     return list(found.values())[: len(PALETTE)]
 

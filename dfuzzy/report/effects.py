@@ -7,7 +7,7 @@ import numpy as np
 
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.rules import Rule, format_number, plain
-from dfuzzy.rules.prose import listing, percent
+from dfuzzy.rules.prose import class_name, listing, percent
 
 
 class Effect(NamedTuple):
@@ -31,7 +31,9 @@ def rule_effects(model: Any, explainer: Explainer) -> dict[Rule, Effect]:
 def _answer(shares: np.ndarray, explainer: Explainer) -> Effect:
     best = int(shares.argmax())
     sign = -1 if len(shares) == 2 and best == 0 else 1
-    return Effect(sign * shares[best], f"{percent(shares[best])} {plain(explainer.classes[best])}")
+    return Effect(
+        sign * shares[best], f"{percent(shares[best])} {class_name(explainer.classes[best])}"
+    )
 
 
 def effect_of(scores: np.ndarray, explainer: Explainer) -> Effect:
@@ -39,7 +41,7 @@ def effect_of(scores: np.ndarray, explainer: Explainer) -> Effect:
         size = float(scores[0])
         amount = format_number(abs(size), size / 10)
         return Effect(size, f"adds {amount}" if size >= 0 else f"takes off {amount}")
-    names = [plain(label) for label in explainer.classes.tolist()]
+    names = [class_name(label) for label in explainer.classes.tolist()]
     if len(scores) == 2:
         size = float(scores[1] - scores[0])
         return Effect(size, f"{abs(size):.2f} for {names[size >= 0]}")

@@ -11,11 +11,12 @@ from dfuzzy.bags.grouped import Lookup, as_keys, bag_keys
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.row_explanation import Reason, RowExplanation, explain_row
 from dfuzzy.blocks import Block, Pass, Plan
+from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.report.draws import Drawn
 from dfuzzy.report.group_plots import draw_bag, input_names, input_words
 from dfuzzy.report.pictures import Picture, picture
 from dfuzzy.rules import plain
-from dfuzzy.rules.prose import listing, percent, quoted
+from dfuzzy.rules.prose import class_name, listing, percent, quoted
 from dfuzzy.tables.labels import as_labels, class_codes
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.table import as_text
@@ -120,7 +121,7 @@ def _by_rules(explainer: Explainer, title: str, codes: np.ndarray, actual: Any) 
 
 def _amount(found: RowExplanation, value: float) -> str:
     if found.scale == "log-odds":
-        return f"{abs(value):.2f} for {plain(found.label if value >= 0 else found.against)}"
+        return f"{abs(value):.2f} for {class_name(found.label if value >= 0 else found.against)}"
     return found.amount(value)
 
 
@@ -155,9 +156,9 @@ def _in_cluster(model: Any, title: str, codes: np.ndarray) -> Example:
     squares = (space.points(codes[None]) - clustering.centres[[own, other]]) ** 2
     gains, values, lines = squares[1] - squares[0], space.values(codes[None])[0], []
     for e in np.argsort(-np.abs(gains))[: min(6, np.count_nonzero(gains))]:
-        cell, *centres = (
-            input_words(model, e, v) for v in (values[e], *model.cluster_centers_[[own, other], e])
-        )
+        centres = [input_words(model, e, v) for v in model.cluster_centers_[[own, other], e]]
+        is_number = space.encoder.levels[e] == NUMBER
+        cell = f"{values[e]:.7g}" if is_number else "yes" if values[e] else "no"
         detail = f"Cluster {own} centres on {centres[0]}, and cluster {other} on {centres[1]}."
         nearer = f"nearer to {own if gains[e] > 0 else other}"
         lines.append(Line(f"{names[e]}: {cell}", nearer, gains[e] / abs(gains).max(), None, detail))
@@ -177,7 +178,7 @@ def plan_bag_examples(model: Any, n: int) -> Plan[list[Example]]:
         c, name = decided[bag], model.classes_[decided[bag]]
         scores, rows = evidence[places == place, c], numbers[places == place] + 1
         key = f"Of its {len(rows):,} rows, row {rows[scores.argmax()]:,} speaks most for that."
-        verdict = f"{plain(name)} (probability {percent(verdicts.iloc[bag, 2 + c])})"
+        verdict = f"{class_name(name)} (probability {percent(verdicts.iloc[bag, 2 + c])})"
         drawn = picture("How strongly each row speaks", "", draw_bag, scores, rows, name, "row")
         title = f"Bag {plain(as_text(verdicts['bag'][bag]))}"
         examples.append(Example(title, verdict, key, picture=drawn))

@@ -8,7 +8,6 @@ import pandas as pd
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.rule_statistics import plan_rule_statistics
 from dfuzzy.blocks import Pass, Peek, Plan, Together
-from dfuzzy.metrics import positive_class
 from dfuzzy.report.draws import Drawn, draw_by_prediction, draw_rows, outputs_of
 from dfuzzy.report.metric_words import default_metrics
 from dfuzzy.report.subjects import is_clustering, takes_bags
@@ -57,13 +56,7 @@ def plan_findings(
 
 
 def _positive(model: Any, positive: Any) -> Any:
-    """The class asked for, the threshold's or a bag learner's, or else the rarer of two."""
-    if positive is not None:
-        return positive_class(model.classes_, positive)
-    labels, rows = model.classes_.tolist(), model.training_.class_rows
-    if model.threshold_ is not None:
-        return labels[model.threshold_[0]]
-    if getattr(model, "positive_class_", None) is not None:
-        return model.positive_class_
-    is_clear = len(labels) == 2 and rows.max() > 1.5 * rows.min()
-    return labels[rows.argmin()] if is_clear else positive_class(model.classes_)
+    """As for any score, but a bag learner's own side goes before the default."""
+    if positive is None and model.threshold_ is None:
+        positive = getattr(model, "positive_class_", None)
+    return model.choose_positive(positive)

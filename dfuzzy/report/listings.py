@@ -8,8 +8,8 @@ import pandas as pd
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.report.effects import rule_effects, weight_effects
 from dfuzzy.report.group_plots import input_names, input_words, parting_inputs
-from dfuzzy.rules import Rule, plain
-from dfuzzy.rules.prose import Prose, cell_words, listing, percent, shown_conditions
+from dfuzzy.rules import Rule, format_number, plain
+from dfuzzy.rules.prose import Prose, listing, percent, shown_conditions
 
 MOST_LINES = 500
 _MOST_CHARACTERS = 700_000  # of one table's text, which keeps the page small whatever the names
@@ -71,7 +71,10 @@ def column_lines(model: Any, importances: np.ndarray | None) -> Lines:
     for j in order[:MOST_LINES]:
         column = columns[j]
         values = (
-            f"{cell_words(column, column.low)} to {cell_words(column, column.high)}"
+            " to ".join(
+                format_number(x, (column.high - column.low) / 100)
+                for x in (column.low, column.high)
+            )
             if column.categories is None
             else listing(column.categories, "or") or "not used"
         )

@@ -21,10 +21,9 @@ from dfuzzy.report.draws import outputs_of
 from dfuzzy.report.examples import Example, plan_bag_examples, row_examples
 from dfuzzy.report.findings import MOST_EXAMPLES, Findings, plan_findings
 from dfuzzy.report.metric_words import score_lines
-from dfuzzy.report.style import shorten
 from dfuzzy.report.subjects import fitted_model, has_rules, is_clustering, takes_bags
 from dfuzzy.rules import format_number, plain
-from dfuzzy.rules.prose import percent, quoted
+from dfuzzy.rules.prose import class_name, percent, quoted, shorten
 from dfuzzy.tables.atomic import PathLike, replacing
 from dfuzzy.tables.labels import as_rows
 
@@ -192,6 +191,7 @@ def _render(facts: dict[str, Any]) -> str:
     environment.filters |= {
         "percent": percent,
         "plain": plain,
+        "class_name": class_name,
         "figure": lambda value: format_number(value, value / 10) if value == value else "–",
         "count": lambda n, noun: f"{n:,} {noun if n == 1 else noun + 's'}",
     }

@@ -76,7 +76,10 @@ def plot_tree(model: Any, *, max_leaves: int = 16, ax: Axes | None = None) -> Ax
     outline = _outline(nodes, max_leaves)
     ax = axes(ax, tree_height(len(outline)))
     ranked = np.argsort(-nodes[0].shares, kind="stable")
-    coloured, line_of = ranked[: len(PALETTE)], {n: y for y, (n, _, _) in enumerate(outline)}
+    coloured, line_of = (
+        np.sort(ranked[: len(PALETTE)]),
+        {n: y for y, (n, _, _) in enumerate(outline)},
+    )
     indent = min(0.035, 0.3 / max(1, *(depth for _, depth, _ in outline)))
     for y, (n, depth, is_cut) in enumerate(outline):
         node, x = nodes[n], depth * indent

@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Sequence
 from typing import Any
-from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from dfuzzy.rules import plain
+from dfuzzy.rules.prose import shorten
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -24,16 +24,6 @@ def axes(ax: Axes | None, height: float = 3.4) -> Axes:
         ax = pyplot.subplots(figsize=(WIDTH + 1, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
-
-
-def shorten(text: object, width: int) -> str:
-    """At most `width` narrow letters wide. The middle goes, since names often differ at the end."""
-    text = plain(text)
-    n_wide = sum(east_asian_width(letter) in "WF" for letter in text)
-    if len(text) + n_wide <= width:
-        return text
-    kept = width * len(text) // (len(text) + n_wide) - 1
-    return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
 
 
 def label(text: object, width: int = 50, lines: int = 1) -> str:

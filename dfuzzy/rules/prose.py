@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import east_asian_width
 
 from dfuzzy.rules.layered import Decision, LayerOutput, Shifted, Similarity
 from dfuzzy.rules.rule_set import Condition, Rule, RuleSet
@@ -12,6 +13,7 @@ from dfuzzy.tables.schema import Column, Schema
 
 _CONDITIONS_SHOWN = 4
 _CATEGORIES_SHOWN = 8
+_CLASS_WIDTH = 48
 
 
 class Prose:
@@ -77,8 +79,10 @@ class Prose:
 
 
 def shown_conditions(rule: Rule) -> tuple[Condition, ...]:
-    is_short = len(rule.conditions) <= _CONDITIONS_SHOWN + 2
-    return rule.conditions if is_short else rule.conditions[:_CONDITIONS_SHOWN]
+    """All of them, unless the rule is one of bells on every column."""
+    has_bells = any(isinstance(c.term, Gaussian | Graded) for c in rule.conditions)
+    is_long = has_bells and len(rule.conditions) > _CONDITIONS_SHOWN + 2
+    return rule.conditions[:_CONDITIONS_SHOWN] if is_long else rule.conditions
 
 
 def term_words(condition: Condition) -> str:
@@ -127,6 +131,22 @@ def listing(items: Iterable[Any], last_word: str) -> str:
     if len(texts) > _CATEGORIES_SHOWN + 1:
         texts[_CATEGORIES_SHOWN:] = [f"{len(texts) - _CATEGORIES_SHOWN} others"]
     return f"{', '.join(texts[:-1])} {last_word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def class_name(label: Any) -> str:
+    """A class beside a number, where a bare number would mislead and a long name would crowd."""
+    name = shorten(label, _CLASS_WIDTH)
+    return f"class {name}" if name.lstrip("+-")[:1].isdigit() else name
+
+
+def shorten(text: object, width: int) -> str:
+    """At most `width` narrow letters wide. The middle goes, since names often differ at the end."""
+    text = plain(text)
+    n_wide = sum(east_asian_width(letter) in "WF" for letter in text)
+    if len(text) + n_wide <= width:
+        return text
+    kept = width * len(text) // (len(text) + n_wide) - 1
+    return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
 
 
 def quoted(label: Any) -> str:

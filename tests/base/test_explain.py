@@ -120,11 +120,11 @@ def test_largest_parts_equals_sorting(seed, n, n_columns):
     rng = np.random.default_rng(seed)
     rows, parts = rng.integers(0, 6, 15).astype(np.int32), rng.normal(size=15)
     by_column = rng.normal(size=(6, n_columns))
-    places, values = largest_parts(rows, parts, by_column, n)
+    places = largest_parts(rows, parts, by_column, n)
     for i in range(6):
         expected = sorted([*parts[rows == i], *by_column[i]], key=abs, reverse=True)[:n]
-        assert values[i, places[i] >= 0].tolist() == expected
-        assert np.append(parts, by_column[i])[places[i, : len(expected)]].tolist() == expected
+        found = places[:, i][places[:, i] >= 0]
+        assert np.append(parts, by_column[i])[found].tolist() == expected
 
 
 def test_a_label_or_a_threshold_changes_what_is_explained():
@@ -206,7 +206,7 @@ def test_no_rules_at_all():
         explanation = model.explain(X)
         assert explanation.summary.prediction.eq(1).all()
         assert explanation.reasons(2).reason_2.isna().all()
-        assert "Row 0: 1 (probability" in repr(explanation)
+        assert "Row 0: class 1 (probability" in repr(explanation)
         assert model.feature_importances_.tolist() == [0, 0]
         assert len(model.rule_statistics(X, [0, 1, 1] * 10)) == len(model.rules())
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfuzzy.base.firing import Fired
 from dfuzzy.errors import InputError
 from dfuzzy.kernels.short_rules import N_TERMS, UNUSED, condition_grades, rule_firing
 from dfuzzy.kernels.softmax import softmax
@@ -144,6 +145,16 @@ class Chain:
     def firing(self, codes: np.ndarray) -> np.ndarray:
         """All layers' firing strengths; column k belongs to the rule with id R(k + 1)."""
         return np.vstack([np.vstack(self.reach(tile).firings).T for tile in tiles(codes)])
+
+    def trace(self, codes: np.ndarray) -> tuple[Fired, np.ndarray]:
+        """The rules that fire and the probabilities, from one run along the chain."""
+        firing = np.empty((sum(len(layer.premises) for layer in self.layers), len(codes)))
+        probabilities = np.empty((len(codes), len(self.prior)))
+        for rows in (slice(start, start + TILE) for start in range(0, len(codes), TILE)):
+            reached = self.reach(codes[rows])
+            np.concatenate(reached.firings, out=firing[:, rows])
+            probabilities[rows] = reached.decisions[-1].T
+        return Fired.of(firing.T), probabilities
 
     def probabilities(self, codes: np.ndarray) -> np.ndarray:
         return np.vstack([self.reach(tile).decisions[-1].T for tile in tiles(codes)])
