@@ -65,6 +65,7 @@ class Explainer:
             # The strengths add up to 1, so any base is exact; this one is the average answer.
             self.base = self._average(estimator.training_.class_weights)
             self.effects -= self.base
+        self.means = {item.column: item.mean for item in rules.inputs if item.kind == "number"}
         self.weights = self._weights()
         inputs = rules.inputs if self.weights is not None else ()
         self.encoder = _centring_encoder(inputs, self.schema) if inputs else None

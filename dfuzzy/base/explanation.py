@@ -1,23 +1,21 @@
 """What `explain` returns."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dfuzzy.base.explainer import Explainer, Parts
+from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.explanation_tables import Contributions, Firing, Layout, Reasons, Summary, tabulate
 from dfuzzy.base.row_explanation import RowExplanation, explain_row, meaning_of
 from dfuzzy.blocks import as_chunked, is_lazy, map_rows, take
 from dfuzzy.errors import InputError
-from dfuzzy.kernels.reasons import largest_parts, name_parts
-from dfuzzy.rules.layered import unused_name
-from dfuzzy.rules.prose import cell_words
-from dfuzzy.tables.table import Table, as_matrix
+from dfuzzy.tables.table import as_matrix
 
 MOST_REASONS = 100
 _ROWS_PRINTED = 3
+_MOST_BYTES_COPIED = 2**25
 
 
 class Explanation:
@@ -25,6 +23,7 @@ class Explanation:
 
     The tables have a line for each row. Each is computed when it is asked for, slab by slab, so
     the top reasons of many rows take little memory. For rows on Dask they are Dask DataFrames.
+    An array of more than 32 MB is read in place, so leave it unchanged until then.
 
     Attributes
     ----------
@@ -49,22 +48,22 @@ class Explanation:
 
     @cached_property
     def summary(self) -> Any:
-        return self._table(_summary)
+        return self._table(Summary(self._explainer))
 
     @cached_property
     def contributions(self) -> Any:
-        return self._table(_contributions)
+        return self._table(Contributions(self._explainer))
 
     @cached_property
     def firing(self) -> Any:
-        return self._table(_firing)
+        return self._table(Firing(self._explainer))
 
     def reasons(self, n: int = 3) -> Any:
         """Each row's `n` largest contributions: `reason_1`, `strength_1`, `effect_1` and so on.
 
         A negative effect speaks against. A column has no strength. Unused places are empty.
         """
-        return self._table(_reasons, check_n_reasons(n), _Wording(self._explainer))
+        return self._table(Reasons(self._explainer, check_n_reasons(n)))
 
     def row(self, position: int) -> RowExplanation:
         """One row, by its position, in words."""
@@ -75,10 +74,10 @@ class Explanation:
         codes = self._explainer.schema.read(take(self._X, np.array([position % len(self._X)])))
         return explain_row(self._explainer, codes[0])
 
-    def _table(self, function: Callable[..., pd.DataFrame], *args: Any) -> Any:
-        table = map_rows(_tabulate, self._X, function, self._explainer, args)
-        is_indexed = is_lazy(self._X) or isinstance(self._X, pd.DataFrame)
-        return table if is_indexed else table.reset_index(drop=True)
+    def _table(self, layout: Layout) -> Any:
+        return (
+            map_rows(tabulate, self._X, layout) if is_lazy(self._X) else tabulate(self._X, layout)
+        )
 
     def __repr__(self) -> str:
         if is_lazy(self._X):
@@ -96,86 +95,7 @@ def check_n_reasons(n: Any) -> int:
 
 
 def _snapshot(X: Any) -> Any:
-    """The caller may go on to change the rows. A `Table` never changes."""
-    return X if isinstance(X, Table) else X.copy()
-
-
-def _tabulate(
-    X: Any, function: Callable[..., pd.DataFrame], explainer: Explainer, args: tuple[Any, ...]
-) -> pd.DataFrame:
-    table = function(explainer.parts(explainer.schema.read(X)), explainer, *args)
-    if isinstance(X, pd.DataFrame):
-        table.index = X.index
-    return table
-
-
-def _summary(parts: Parts, explainer: Explainer) -> pd.DataFrame:
-    classes, columns = explainer.classes, {"prediction": parts.outputs[:, 0]}
-    if classes is not None:
-        columns = {
-            "prediction": pd.Index(classes.tolist()).take(parts.predicted),
-            "label": pd.Index(classes.tolist()).take(parts.chosen),
-            "probability": parts.outputs[np.arange(len(parts.chosen)), parts.chosen],
-        }
-        if explainer.scale == "log-odds":
-            columns["against"] = pd.Index(classes.tolist()).take(parts.rival)
-    return pd.DataFrame(
-        columns | {"base": explainer.bases(parts), "score": explainer.scores(parts)}
-    )
-
-
-def _contributions(parts: Parts, explainer: Explainer) -> pd.DataFrame:
-    names = [rule.id for rule in explainer.rules]
-    taken = set(names)
-    names += [unused_name(explainer.schema.names[j], taken) for j in explainer.columns]
-    table = np.zeros((len(parts.chosen), len(names)))
-    table[parts.fired.rows, parts.fired.rules] = parts.by_rule
-    table[:, len(explainer.rules) :] = parts.by_column
-    return pd.DataFrame(table, columns=names, copy=False)
-
-
-def _firing(parts: Parts, explainer: Explainer) -> pd.DataFrame:
-    table = np.zeros((len(parts.chosen), len(explainer.rules)))
-    table[parts.fired.rows, parts.fired.rules] = parts.fired.strengths
-    return pd.DataFrame(table, columns=[rule.id for rule in explainer.rules], copy=False)
-
-
-class _Wording:
-    """Every text that a reason can have: each rule's, then each column's few states."""
-
-    def __init__(self, explainer: Explainer) -> None:
-        prose = explainer.prose
-        texts = [f"{rule.id}: {prose.premise(rule)}" for rule in explainer.rules]
-        means = {i.column: i.mean for i in explainer.rule_set.inputs if i.kind == "number"}
-        columns = [explainer.schema.columns[j] for j in explainer.columns]
-        starts = []
-        for column in columns:
-            states = ["below average", "above average"] if column.name in means else ["present"] * 2
-            if column.categories is not None:
-                states = [cell_words(column, code) for code in range(len(column.categories) + 1)]
-            starts.append(len(texts))
-            texts += [f"{prose.name(column.name)} is {state}" for state in ["missing", *states]]
-        self.starts = np.array(starts, np.int64)
-        self.means = np.array(
-            [means.get(c.name, 0.0) if c.categories is None else np.nan for c in columns]
-        )
-        codes, distinct = pd.factorize(np.array(texts, object))
-        self.codes, self.dtype = (
-            np.append(codes, -1).astype(np.int32),
-            pd.CategoricalDtype(distinct),
-        )
-
-
-def _reasons(parts: Parts, explainer: Explainer, n: int, wording: _Wording) -> pd.DataFrame:
-    rows, rules, strengths, _ = parts.fired
-    places = largest_parts(rows, parts.by_rule, parts.by_column, n)
-    cells = (parts.codes, explainer.columns, wording.starts, wording.means)
-    found = (places, parts.by_rule, parts.by_column, rules, strengths)
-    texts, fits, sizes = name_parts(*found, *cells, wording.codes)
-    table = {}
-    for rank in range(n):
-        table[f"reason_{rank + 1}"] = pd.Categorical.from_codes(
-            texts[rank], dtype=wording.dtype, validate=False
-        )
-        table[f"strength_{rank + 1}"], table[f"effect_{rank + 1}"] = fits[rank], sizes[rank]
-    return pd.DataFrame(table, copy=False)
+    """The caller may go on to change the rows. A large array may be a file mapped into memory."""
+    if isinstance(X, np.ndarray):
+        return X.copy() if X.nbytes <= _MOST_BYTES_COPIED else X
+    return X.copy() if isinstance(X, pd.DataFrame) else X

@@ -104,8 +104,7 @@ def meaning_of(explainer: Explainer) -> str:
 def explain_row(explainer: Explainer, codes: np.ndarray) -> RowExplanation:
     prose, columns, parts = explainer.prose, explainer.schema.columns, explainer.parts(codes[None])
     cells = {c.name: prose.cell(c, code) for c, code in zip(columns, codes.tolist(), strict=True)}
-    means = {i.column: i.mean for i in explainer.rule_set.inputs if i.kind == "number"}
-    reasons = []
+    means, reasons = explainer.means, list[Reason]()
     for j, effect in zip(explainer.columns, parts.by_column[0].tolist(), strict=True):
         name, side = columns[j].name, ""
         if name in means and codes[j] == codes[j]:

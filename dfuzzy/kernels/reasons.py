@@ -60,15 +60,16 @@ def weigh_inputs(
             row[e] *= plus[e] - minus[e]
 
 
-@kernel()
+@kernel(finite=True)
 def best_other(probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The likeliest class apart from the chosen one; the first of equals."""
     rival = np.empty(len(chosen), np.int32)
     for i in range(len(chosen)):
-        best, highest = -1, -1.0
+        best, highest = -1, -0.5
         for c in range(probabilities.shape[1]):
-            if c != chosen[i] and probabilities[i, c] > highest:
-                best, highest = c, probabilities[i, c]
+            value = probabilities[i, c] - 2.0 * (c == chosen[i])
+            best += (c - best) * (value > highest)
+            highest = max(value, highest)
         rival[i] = best
     return rival
 
@@ -112,7 +113,7 @@ def largest_parts(rows: np.ndarray, parts: np.ndarray, by_column: np.ndarray, n:
     return places
 
 
-@kernel()
+@kernel(writes=("named", "fits", "sizes"))
 def name_parts(
     places: np.ndarray,
     parts: np.ndarray,
@@ -124,15 +125,16 @@ def name_parts(
     starts: np.ndarray,
     means: np.ndarray,
     texts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The text, strength and value of what `largest_parts` found, each of shape (n, n_rows).
+    named: np.ndarray,
+    fits: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Write the text, strength and value of what `largest_parts` found, a line for each row.
 
     Rule k has texts[k]. From starts[j] on stand those of a column: for a gap, and then for each
     category or, where means[j] is a number, for cells below and above it. The last is for none.
     """
     n, n_rows = places.shape
-    named = np.empty((n, n_rows), np.int32)
-    fits, sizes = np.empty((n, n_rows)), np.empty((n, n_rows))
     for i in range(n_rows):
         for rank in range(n):
             place, text, fit, size = places[rank, i], len(texts) - 1, np.nan, np.nan
@@ -143,5 +145,10 @@ def name_parts(
                     text += 1 + (np.int64(cell > means[j]) if means[j] == means[j] else int(cell))
             elif place >= 0:
                 text, fit, size = rules[place], strengths[place], parts[place]
-            named[rank, i], fits[rank, i], sizes[rank, i] = texts[text], fit, size
-    return named, fits, sizes
+            named[i, rank], fits[i, rank], sizes[i, rank] = texts[text], fit, size
+
+
+@kernel(writes=("table",))
+def scatter(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
+    for e in range(len(rows)):
+        table[np.uint64(rows[e]), np.uint64(columns[e])] = values[e]
