@@ -51,7 +51,7 @@ def main():
     model = dfuzzy.ISFCClassifier(**VOTE if options.vote else {})
     paths = [options.folder / f"{name}.parquet" for name in options.sets]
     rows = [row for path in paths for row in accuracies(path, model, options.folds, options.seeds)]
-    cells = pd.DataFrame(rows).groupby(["parameter", "value", "set"], sort=False)["accuracy"]
+    cells = pd.DataFrame(rows).groupby(["parameter", "value", "set"])["accuracy"]
     shown = cells.mean().map("{:.3f}".format) + cells.std().map(" ± {:.3f}".format)
     print(f"Accuracy: mean ± standard deviation over {options.seeds} seeds")
     print(shown.unstack().to_string())
