@@ -53,6 +53,8 @@ def times_of(block: Block) -> np.ndarray:
     refuse_gaps(block, "times", "time")
     if not are_timestamps(times):
         return np.asarray(times, dtype=np.float64)
+    if times.dtype.kind == "M":
+        return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     codes, distinct = pd.factorize(times)
     try:
         moments = pd.to_datetime(np.asarray(distinct), utc=True, format="ISO8601")

@@ -46,9 +46,13 @@ def join_batches(batches: Sequence[Batch]) -> Batch:
 
 @dataclass(frozen=True)
 class Origin:
-    """The column that has each role, the columns that were left out, and remarks on the file."""
+    """The column that has each role, the columns that were left out, and remarks on the file.
+
+    With `has_timestamps`, the field `times` holds seconds since 1970 in UTC.
+    """
 
     roles: Mapping[str, str] = field(default_factory=dict)
     dropped: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     n_folds: int | None = None
+    has_timestamps: bool = False

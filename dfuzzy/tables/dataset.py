@@ -185,6 +185,8 @@ class Dataset:
 
     def _even(self, name: str) -> Chunked:
         chunked = self.chunks(name).map(_field_of, name)
+        if name == "times" and self.origin.has_timestamps:
+            chunked = chunked.map(_as_timestamps)
         sizes = _even_sizes(*self.shape)
         is_large = self.n_rows * self.shape[1] > _MOST_CELLS_TO_RECUT
         return chunked if is_large or sizes == self.sizes else recut(chunked, sizes)
@@ -203,6 +205,10 @@ def _load(loader: Loader, names: Sequence[str], index: int) -> Batch:
 
 def _field_of(batch: Batch, name: str) -> Any:
     return batch.fields[name]
+
+
+def _as_timestamps(seconds: np.ndarray) -> np.ndarray:
+    return np.round(seconds * 1e6).astype("datetime64[us]")
 
 
 def _show_features(table: Table) -> Any:

@@ -30,7 +30,9 @@ def as_labels(y: Any) -> Labels:
     if isinstance(y.dtype, pd.CategoricalDtype):
         return pd.Categorical(y)
     codes, distinct = pd.factorize(y)
-    return pd.Categorical.from_codes(codes, pd.Index(distinct.tolist()), validate=False)
+    # `tolist` would turn timestamps in nanoseconds into whole numbers.
+    levels = pd.Index(distinct if y.dtype.kind == "M" else distinct.tolist())
+    return pd.Categorical.from_codes(codes, levels, validate=False)
 
 
 def _as_vector(y: np.ndarray) -> np.ndarray:

@@ -117,7 +117,9 @@ def _prepare(
     recipe = plan_recipe(source, choice, options, schema, classes)
     notes = source.notes + ("Numbers have decimal commas.",) * (recipe.style.decimal == ",")
     n_folds = source.n_folds if "fold" in choice.roles else None
-    return source, recipe, Origin(choice.roles, choice.dropped, notes, n_folds)
+    time = recipe.singles.get("times")
+    has_timestamps = time is not None and (time.is_time or time.column == source.epoch_column)
+    return source, recipe, Origin(choice.roles, choice.dropped, notes, n_folds, has_timestamps)
 
 
 def _no_rows(source: Source, recipe: Recipe) -> Batch:

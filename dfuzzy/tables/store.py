@@ -211,8 +211,9 @@ def open_store(folder: File) -> tuple[Store, Origin, dict[str, Any] | None]:
         )
         store = Store(folder, mark["n_rows"], mark["block_rows"], features, categories, columns)
         said = mark["origin"]
+        dropped, notes = tuple(said["dropped"]), tuple(said["notes"])
         origin = Origin(
-            said["roles"], tuple(said["dropped"]), tuple(said["notes"]), said["n_folds"]
+            said["roles"], dropped, notes, said["n_folds"], said.get("has_timestamps", False)
         )
         return store, origin, mark["counts"]
 

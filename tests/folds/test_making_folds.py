@@ -129,11 +129,13 @@ def test_forward_without_times_is_a_time_series_split():
     assert as_lists(splits(Forward(4, 3), y)) == as_lists(sk.TimeSeriesSplit(4, gap=3).split(y))
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-def test_forward_follows_unsorted_times_and_leaves_the_gap(as_text):
+@pytest.mark.parametrize(
+    "form", [pd.Series, lambda t: t.astype(str), lambda t: t.to_numpy("M8[ns]")]
+)
+def test_forward_follows_unsorted_times_and_leaves_the_gap(form):
     days = np.random.default_rng(0).integers(60, size=900)
     times = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"))
-    found = splits(Forward(3, "7D"), labels(900), times=times.astype(str) if as_text else times)
+    found = splits(Forward(3, "7D"), labels(900), times=form(times))
     for train, test in found:
         assert days[test].min() - days[train].max() == 8
         assert 190 < len(test) < 260

@@ -79,7 +79,7 @@ def test_roles(write):
     dataset = open_dataset(write("t.csv", text), target="last", weight="2", time="AT", keep="id")
     assert dataset.feature_names == ("at hour", "at weekday", "x")
     assert dataset.weights.compute().tolist() == [2, 0]
-    assert np.diff(dataset.times.compute()).tolist() == [1800]
+    assert np.diff(dataset.times.compute()) == np.timedelta64(30, "m")
     assert dataset.kept.compute()["id"].tolist() == ["01", "02"]
     assert set(dataset.rows().like.fields) == {"X", "y", "weight", "times"}
     assert set(dataset.rows("X", "bags").like.fields) == {"X"}

@@ -102,6 +102,7 @@ class Source:
     locations: tuple[str, ...] = ()
     n_folds: int | None = None
     separator: str | None = None
+    epoch_column: str | None = None  # holds timestamps as seconds since 1970
 
     def __post_init__(self) -> None:
         check_columns(len(self.names), self.label)

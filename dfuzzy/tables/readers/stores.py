@@ -44,6 +44,7 @@ def read_store_or_zarr(file: File, options: ReadOptions, expected: Collection[st
         derived={} if table is None else table.derived,
         locations=(file.url,),
         n_folds=origin.n_folds,
+        epoch_column=origin.roles["time"] if origin.has_timestamps else None,
     )
 
 
