@@ -14,7 +14,7 @@ from dfuzzy.blocks import Block, Call, Pass, Plan, Stage, is_lazy, reuse
 from dfuzzy.clustering.iteration import Guide, refine
 from dfuzzy.clustering.rare_points import with_rare_points
 from dfuzzy.clustering.space import NO_WEIGHTS, Space
-from dfuzzy.clustering.start import choose_m, find_start
+from dfuzzy.clustering.start import choose_m, find_distinct_start
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import fcm
 from dfuzzy.kernels.cells import NUMBER
@@ -158,7 +158,7 @@ class FuzzyCMeans(ClusterMixin, Estimator):
             # On a part of the rows, more precision than the sampling error would be wasted.
             tol = min(self.tol or 1e-6, 1e-6) if survey.sample.complete else 1e-3
             settings = (self.n_clusters, m, survey.seed, self.n_init, tol, self.init)
-            centres, m = yield from Call(find_start, points, weight, *settings)
+            centres, m = yield from Call(find_distinct_start, points, weight, *settings)
             if not survey.sample.complete:
                 n_guides = max(survey.n_rows // _ROWS_PER_GUIDE, _FEWEST_GUIDES)
                 guide = Guide(points[:n_guides], weight[:n_guides], m)

@@ -1,6 +1,6 @@
 """Everything that FCM decides on the sample: the seeds, the fuzzifier m, and good first centres."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -11,6 +11,7 @@ from dfuzzy.kernels import fcm
 # 1 / (m - 1) is whole for each of these, which keeps the passes fast.
 M_LADDER = (2.0, 1.5, 4 / 3, 1.25, 1.2, 1.1, 1.05)
 _LEAST_SEPARATION = 0.7
+_MERGED = 0.05  # a separation at which two centres are as good as one
 _SEARCH_ROWS = 2000
 _SEARCH_ROWS_PER_CLUSTER = 40
 _SEARCH_STEPS, _SEARCH_TOL = 40, 2e-3
@@ -51,6 +52,19 @@ def find_start(
     for other in others:
         best = other if other.objective < best.objective * (1 - 1e-6) else best
     return Start(converge(points, weight, m, best.centres, _FINAL_STEPS, tol).centres, m)
+
+
+def find_distinct_start(
+    points: np.ndarray, weight: np.ndarray, n_clusters: int, m: float | None, *settings: Any
+) -> Start:
+    """`find_start`, with a chosen m lowered if centres merge more slowly than its trial saw."""
+    start = find_start(points, weight, n_clusters, m, *settings)
+    if m is None:
+        for lower in M_LADDER[M_LADDER.index(start.m) + 1 :]:
+            if separation(points, weight, start.centres) >= _MERGED:
+                break
+            start = find_start(points, weight, n_clusters, lower, *settings)
+    return start
 
 
 def choose_m(points: np.ndarray, weight: np.ndarray, seeds: np.ndarray) -> tuple[float, Solution]:

@@ -47,6 +47,12 @@ def test_the_default_keeps_centres_apart_in_many_dimensions():
     assert adjusted_rand_score(y, model.labels_) > 0.6
 
 
+def test_the_default_notices_centres_that_merge_slowly():
+    X = make_blobs(600, 30, centers=4, cluster_std=7, random_state=3)[0]
+    for half in X[:300], X[300:]:
+        assert pdist(FuzzyCMeans(5, random_state=0).fit(half).cluster_centers_).min() > 1
+
+
 def test_the_default_is_two_where_that_works():
     assert FuzzyCMeans(4, random_state=0).fit(blobs()).m_ == 2
 
