@@ -250,7 +250,7 @@ class BagClassifier(Classifier):
         probabilities = verdicts.probabilities[used]
         decided = decide(probabilities, self.threshold_)
         truth = Truth.of(labels, self.classes_, census.weights[used])
-        return truth.tally(metrics, probabilities, decided, self._positive(positive, metrics))
+        return truth.tally(metrics, probabilities, decided, self.choose_positive(positive, metrics))
 
     def _rules(self) -> Any:
         raise InputError(

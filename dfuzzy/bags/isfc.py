@@ -69,10 +69,10 @@ class InstanceSelector(BagClassifier):
             return [labels.index(positive_class(classes, self.positive))]
         return [1] if set(map(as_text, labels)) in _NO_AND_YES else [1, 0]
 
-    def _positive(self, positive: Any, metrics: tuple[str, ...]) -> Any:
+    def choose_positive(self, positive: Any = None, metrics: tuple[str, ...] = ()) -> Any:
         if positive is None and self.threshold_ is None:
             positive = self.positive
-        return super()._positive(positive, metrics)
+        return super().choose_positive(positive, metrics)
 
     @property
     def positive_class_(self) -> Any:

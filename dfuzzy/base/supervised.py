@@ -126,13 +126,13 @@ class Classifier(ClassifierMixin, Supervised):
 
     def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[ClassTally]:
         state = (self.schema_, self.model_, self.classes_, self.threshold_)
-        return iter(Pass(_score_classes, *state, metrics, self._positive(positive, metrics)))
+        return iter(Pass(_score_classes, *state, metrics, self.choose_positive(positive, metrics)))
 
-    def _positive(self, positive: Any, metrics: tuple[str, ...]) -> Any:
+    def choose_positive(self, positive: Any = None, metrics: tuple[str, ...] = ()) -> Any:
         """The class that the metrics are about: by default the threshold's, if there is one."""
         if positive is None and self.threshold_ is not None:
             return self.classes_.tolist()[self.threshold_[0]]
-        return positive_class(self.classes_, positive, metrics)
+        return positive_class(self.classes_, positive, metrics, self.training_.class_rows)
 
     def rules(self) -> RuleSet:
         rules = super().rules()

@@ -23,7 +23,9 @@ _TRIED_SHARE = 1 / 64
 
 
 def footprint(value: Any) -> int:
-    """The bytes of the arrays in a value."""
+    """The bytes of the arrays in a value. A record that grows with the rows says `most_bytes`."""
+    if hasattr(type(value), "most_bytes"):
+        return value.most_bytes
     if isinstance(value, np.ndarray):
         return value.nbytes
     if isinstance(value, tuple | list):

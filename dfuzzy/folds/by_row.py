@@ -42,7 +42,12 @@ class _Classes:
 
 
 def in_turn(n_splits: int, sizes: np.ndarray) -> np.ndarray:
-    """Deal the rows, sorted by class, round the folds. This gives scikit-learn's fold sizes."""
+    """Deal the rows, sorted by class, round the folds. This gives scikit-learn's fold sizes.
+
+    The only row of one of two classes is never held out, since nothing can be fitted without it.
+    """
+    if len(sizes) == 2:
+        sizes = np.where(sizes == 1, 0, sizes)
     ends = np.append(0, np.cumsum(sizes))
     return np.diff((ends[:, None] - np.arange(n_splits) + n_splits - 1) // n_splits, axis=0)
 

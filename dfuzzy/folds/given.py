@@ -1,6 +1,7 @@
 """Folds that come with the data, such as a KEEL partition's."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +24,17 @@ class _InFold:
         return np.asarray(block.fields["folds"]) == self.number
 
 
+def brings_folds(fields: Container[str]) -> bool:
+    """Folds that came with the data know nothing of groups or times, which therefore go first."""
+    return "folds" in fields and "groups" not in fields and "times" not in fields
+
+
 def given_folds(rows: Rows) -> list[Fold]:
-    if "folds" not in rows.like.fields:
-        raise InputError("These data bring no folds of their own. Give cv a number.")
+    if not brings_folds(rows.like.fields):
+        raise InputError(
+            "Given() needs rows that bring their own folds, and no groups or times. With arrays, "
+            "give cv scikit-learn's PredefinedSplit(dataset.folds)."
+        )
     tests = map(_InFold, sorted(run(iter(LabelPass(_list_folds)), rows)))
     return [Fold(Others(test), test) for test in tests]
 

@@ -123,12 +123,12 @@ def _by_row(
     class_rows = repeats[0][1]
     if rare := sorted((n, label) for label, n in class_rows.items() if n < n_parts):
         others = f", as have {len(rare) - 1:,} more classes" if rare[1:] else ""
-        warnings.warn(
-            f"Class {rare[0][1]} has fewer members ({rare[0][0]}) than there are folds{others}. "
-            "Some folds cannot test it.",
-            DataWarning,
-            stacklevel=2,
-        )
+        n_members, label = rare[0]
+        fate = "Some folds cannot test it"
+        if n_members == 1 and len(class_rows) == 2:
+            fate = "No fold tests it, so the scores are of the other class alone"
+        message = f"Class {label} has fewer members ({n_members}) than there are folds{others}."
+        warnings.warn(f"{message} {fate}.", DataWarning, stacklevel=2)
     return [fold for folds, _ in repeats for fold in folds]
 
 

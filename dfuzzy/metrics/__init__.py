@@ -1,6 +1,6 @@
 """Weighted metrics, by scikit-learn's scoring names, from tallies that merge across blocks."""
 
-from dfuzzy.metrics.classes import ClassTally, Truth, positive_class
+from dfuzzy.metrics.classes import FINE_RANKING, ClassTally, Truth, positive_class
 from dfuzzy.metrics.clusters import ClusterTally
 from dfuzzy.metrics.names import METRICS, check_metrics
 from dfuzzy.metrics.numbers import NumberTally
@@ -11,6 +11,7 @@ Tally = ClassTally | NumberTally | ClusterTally
 
 __all__ = [
     "EXACT_ROWS",
+    "FINE_RANKING",
     "METRICS",
     "ClassTally",
     "ClusterTally",

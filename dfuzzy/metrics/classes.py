@@ -11,16 +11,20 @@ import pandas as pd
 
 from dfuzzy.errors import DataWarning, InputError, suggest
 from dfuzzy.metrics.counts import COUNT_METRICS, OF_ONE_CLASS, count_metric
-from dfuzzy.metrics.ranking import Ranking
+from dfuzzy.metrics.ranking import AUC_BINS, MAX_BINS, Ranking
 from dfuzzy.tables.census import MAX_CLASSES
 from dfuzzy.tables.labels import Labels, class_codes, distinct_labels
 
 RANKING_METRICS = ("roc_auc", "average_precision")
+POSITIVE_METRICS = frozenset((*OF_ONE_CLASS, *RANKING_METRICS))
+FINE_RANKING = "average_precision"  # tally this for curves and thresholds with the most bins
 _AGAINST_REST = ("roc_auc_ovr", "roc_auc_ovr_weighted")
 _IN_PAIRS = ("roc_auc_ovo", "roc_auc_ovo_weighted")
 _LOSSES = ("neg_log_loss", "neg_brier_score")
 CLASS_METRICS = (*COUNT_METRICS, *RANKING_METRICS, *_AGAINST_REST, *_IN_PAIRS, *_LOSSES)
 
+_WORDS_FOR_YES = ("1", "+1", "yes", "true", "positive")
+_CLEAR_LEAD = 1.1  # so that folds of even classes, which differ by a row, agree on the positive one
 _LARGEST_SILENT_BOUND = 0.01
 _EPSILON = np.finfo(np.float64).eps
 
@@ -157,16 +161,16 @@ class Truth:
             pairs += [(a, None) for a in range(probabilities.shape[1])]
         if any(name in metrics for name in _IN_PAIRS):
             pairs += permutations(range(probabilities.shape[1]), 2)
-        rankings = {
-            (self.labels[a], None if b is None else self.labels[b]): self._rank(probabilities, a, b)
-            for a, b in dict.fromkeys(pairs)
-        }
+        rankings, most_bins = {}, MAX_BINS if FINE_RANKING in metrics else AUC_BINS
+        for a, b in dict.fromkeys(pairs):
+            key = (self.labels[a], None if b is None else self.labels[b])
+            rankings[key] = self._rank(probabilities[:, a], a, b, most_bins)
         return ClassTally(self.labels, positive, len(predicted), confusion, losses, rankings)
 
-    def _rank(self, probabilities: np.ndarray, first: int, second: int | None) -> Ranking:
+    def _rank(self, scores: np.ndarray, first: int, second: int | None, most_bins: int) -> Ranking:
         is_first = self.actual == first
         rows = slice(None) if second is None else is_first | (self.actual == second)
-        return Ranking.of(probabilities[rows, first], is_first[rows], self.weight[rows], self.exact)
+        return Ranking.of(scores[rows], is_first[rows], self.weight[rows], self.exact, most_bins)
 
     def _loss(self, name: str, probabilities: np.ndarray) -> float:
         n_rows, n_classes = probabilities.shape
@@ -178,10 +182,13 @@ class Truth:
         return self.weight @ squares / (2 if n_classes == 2 else 1)
 
 
-def positive_class(classes: np.ndarray, positive: Any = None, metrics: Iterable[str] = ()) -> Any:
+def positive_class(
+    classes: np.ndarray, positive: Any = None, metrics: Iterable[str] = (), counts: Any = None
+) -> Any:
     """The class that precision, recall, F1 and the curves are about, or `None` if there is none.
 
-    Of two classes the default is 1 if that is one of them, as in scikit-learn, and else the later.
+    Of two classes the default is 1, as in scikit-learn, or one that is called yes; or else the
+    one that is clearly rarer by `counts`; or else the later.
     """
     labels = classes.tolist()
     if positive is not None:
@@ -193,9 +200,12 @@ def positive_class(classes: np.ndarray, positive: Any = None, metrics: Iterable[
             )
         return labels[code]
     if len(labels) == 2:
-        return labels[0] if labels[0] in (1, "1") else labels[1]
+        for label in labels:
+            if label == 1 or str(label).lower() in _WORDS_FOR_YES:
+                return label
+        return labels[0 if counts is not None and counts[1] > _CLEAR_LEAD * counts[0] else 1]
     for name in metrics:
-        if name in OF_ONE_CLASS or name in RANKING_METRICS:
+        if name in POSITIVE_METRICS:
             average = f"{name}_macro" if name in OF_ONE_CLASS else "roc_auc_ovr"
             raise InputError(
                 f"{name} is about one class, and there are {len(labels)}. Name the positive "

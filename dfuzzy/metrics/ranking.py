@@ -7,6 +7,8 @@ import numpy as np
 
 EXACT_ROWS = 2**16
 MAX_BINS = 2**13
+# Errors within bins cancel in ROC AUC, and a search holds a ranking for each of its fits.
+AUC_BINS = 2**11
 _HALF = np.float64(0.5).view(np.int64)
 
 
@@ -24,7 +26,7 @@ class Cuts(NamedTuple):
 class Ranking:
     """The weight of positive and negative rows in bins of score, from the highest bin down.
 
-    An exact ranking has a bin for each distinct score. Any other has at most `MAX_BINS`, made by
+    An exact ranking has a bin for each distinct score. Any other has at most `most_bins`, made by
     dropping the last `shift` bits of each probability, as few as will do. The bins therefore do
     not depend on how the rows were split, and are finest near 0 and 1.
     """
@@ -34,17 +36,23 @@ class Ranking:
     positives: np.ndarray
     negatives: np.ndarray
     exact: bool = True
+    most_bins: int = MAX_BINS
     shift: int = 0
 
     @classmethod
     def of(
-        cls, scores: np.ndarray, is_positive: np.ndarray, weight: np.ndarray, exact: bool = True
+        cls,
+        scores: np.ndarray,
+        is_positive: np.ndarray,
+        weight: np.ndarray,
+        exact: bool = True,
+        most_bins: int = MAX_BINS,
     ) -> "Ranking":
         """Rank rows. Unless `exact`, the scores must be probabilities."""
         order = np.argsort(scores)[::-1]
         scores, weight = scores[order].astype(np.float64, copy=False), weight[order]
         positives = weight * is_positive[order]
-        return cls(scores, scores, positives, weight - positives, exact)._binned()
+        return cls(scores, scores, positives, weight - positives, exact, most_bins)._binned()
 
     def __add__(self, other: "Ranking") -> "Ranking":
         lowest = np.concatenate([self.lowest, other.lowest])
@@ -55,6 +63,7 @@ class Ranking:
             np.concatenate([self.positives, other.positives])[order],
             np.concatenate([self.negatives, other.negatives])[order],
             self.exact and other.exact,
+            min(self.most_bins, other.most_bins),
             max(self.shift, other.shift),
         )._binned()
 
@@ -67,8 +76,8 @@ class Ranking:
         else:
             keys = _ordered_bits(self.lowest)
             differences = keys[1:] ^ keys[:-1]
-            if len(differences) >= MAX_BINS:
-                too_fine = int(np.partition(differences, -MAX_BINS)[-MAX_BINS])
+            if len(differences) >= self.most_bins:
+                too_fine = int(np.partition(differences, -self.most_bins)[-self.most_bins])
                 shift = max(shift, too_fine.bit_length())
             is_new = differences >> shift != 0
         starts = np.flatnonzero(np.concatenate([[True], is_new]))
@@ -79,8 +88,14 @@ class Ranking:
             np.add.reduceat(self.positives, starts),
             np.add.reduceat(self.negatives, starts),
             self.exact,
+            self.most_bins,
             shift,
         )
+
+    @property
+    def most_bytes(self) -> int:
+        """What further rows can make of it, which the engine leaves room for."""
+        return 4 * self.lowest.itemsize * max(self.most_bins, len(self.lowest))
 
     def cuts(self) -> Cuts:
         """Every threshold that the bins allow, from the highest down. The counts are exact."""

@@ -13,7 +13,6 @@ _HOMES = {
     "SearchProgress": "search",
     "compare": "comparison",
     "cross_validate": "validation",
-    "cross_validate_rows": "validation",
     "remove_checkpoint": "checkpoint",
     "run_study": "study",
     "tune_threshold": "threshold",
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
     from dfuzzy.selection.study import run_study as run_study
     from dfuzzy.selection.threshold import tune_threshold as tune_threshold
     from dfuzzy.selection.validation import cross_validate as cross_validate
-    from dfuzzy.selection.validation import cross_validate_rows as cross_validate_rows
 
 __all__ = list(_HOMES)
 

@@ -29,7 +29,8 @@ def from_bags(
 
 def from_bag_rows(rows: Rows, cv: Any, calls: bool) -> Inputs:
     fields = rows.like.fields
-    given = {n: without_fields(rows, fields.keys() - {n}) for n in SPLIT_FIELDS if n in fields}
+    names = [name for name in (*SPLIT_FIELDS, "folds") if name in fields]
+    given = {name: without_fields(rows, fields.keys() - {name}) for name in names}
     return _split(rows, given, cv, calls, weighs=True)
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,15 +12,17 @@ from sklearn.base import clone
 
 from dfuzzy.base.parameters import draw_seed
 from dfuzzy.blocks.fanning import count_slots, fan_out
-from dfuzzy.blocks.rows import MemoryRows
+from dfuzzy.blocks.rows import MemoryRows, Rows
 from dfuzzy.blocks.scheduling import worker_memory
 from dfuzzy.blocks.visiting import check_importable
 from dfuzzy.blocks.whole import size_in_bytes
 from dfuzzy.errors import InputError
+from dfuzzy.metrics.classes import POSITIVE_METRICS
 from dfuzzy.selection.candidates import Candidates, families
 from dfuzzy.selection.inputs import Inputs
-from dfuzzy.selection.outcomes import ALL_ROWS, Outcome, Trial, all_failed
+from dfuzzy.selection.outcomes import Outcome, Trial, all_failed
 from dfuzzy.selection.plain import PlainJob, run_plain
+from dfuzzy.selection.positive import settle_positive
 from dfuzzy.selection.scoring import Scoring
 from dfuzzy.selection.sharing import SharedJob, run_shared
 
@@ -45,7 +47,6 @@ class Evaluation:
     n_jobs: int | None
     scores_training_rows: bool = False
     keeps_estimators: bool = False
-    fits_all_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
@@ -67,8 +68,6 @@ class Evaluation:
         job = PlainJob(clone(self.estimator), self.inputs.plain, *settings)
         check_importable((job.estimator, self.scoring.called, self.candidates[0]))
         cells = np.argwhere(pending)
-        if self.fits_all_rows:
-            cells = np.vstack([[0, ALL_ROWS], cells])
         units = ([Trial(int(c), int(fold), self.candidates[c])] for c, fold in cells)
         options: dict[str, Any] = {"n_jobs": self.n_jobs, "lost": all_failed}
         options["job_bytes"] = _COPIES_IN_A_FIT * self.inputs.plain.n_bytes
@@ -78,8 +77,6 @@ class Evaluation:
         job, n_slots = self._shared_job(sides), count_slots(self.n_jobs)
         related = families(self.candidates)
         units = _units(related, pending, n_slots)
-        if self.fits_all_rows:
-            units.insert(0, (ALL_ROWS, np.array([0])))
         if self._fans_out(job, len(units), n_slots):
             units = _even_out(units, n_slots)
             trials = map(self._trials, units)
@@ -115,12 +112,19 @@ class Evaluation:
             inputs.rows,
             inputs.folds,
             inputs.plain,
-            self.scoring,
+            self._settled_scoring(inputs.rows),
             sides,
             inputs.weighs_scores,
             self.keeps_estimators,
             inputs.target_name,
         )
+
+    def _settled_scoring(self, rows: Rows) -> Scoring:
+        metrics = self.scoring.blockwise.values()
+        if POSITIVE_METRICS.isdisjoint(metrics):
+            return self.scoring
+        _, positive = settle_positive(rows, self.scoring.positive, metrics, self.estimator)
+        return replace(self.scoring, positive=positive)
 
     def _trials(self, unit: _Unit) -> list[Trial]:
         fold, members = unit

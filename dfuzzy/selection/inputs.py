@@ -59,10 +59,21 @@ def from_arrays(
     estimator: Any, X: Any, y: Any, params: dict[str, Any], cv: Any, calls: bool, weighs: bool
 ) -> Inputs:
     """`params` go to `fit`, but for `groups` and `times`. `calls`: a scorer must be called."""
+    if shares_work(estimator):
+        return for_own_estimator(estimator, X, y, params, cv, calls, weighs)
+    return _for_any_estimator(estimator, X, y, *_apart(params), cv, weighs)
+
+
+def _apart(params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What goes to `fit`, and what decides the folds."""
     params = {name: value for name, value in params.items() if value is not None}
-    ids = {name: params.pop(name) for name in SPLIT_FIELDS if name in params}
-    if not shares_work(estimator):
-        return _for_any_estimator(estimator, X, y, params, ids, cv, weighs)
+    return params, {name: params.pop(name) for name in SPLIT_FIELDS if name in params}
+
+
+def for_own_estimator(
+    estimator: Any, X: Any, y: Any, params: dict[str, Any], cv: Any, calls: bool, weighs: bool
+) -> Inputs:
+    params, ids = _apart(params)
     _check_fit_params(estimator, y, params)
     name = getattr(y, "name", None) if hasattr(y, "index") else None
     weight, target_name = params.get("sample_weight"), None if name is None else str(name)

@@ -12,7 +12,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from dfuzzy.errors import InputError
 from dfuzzy.selection.candidates import Candidates
-from dfuzzy.selection.outcomes import ALL_ROWS, Outcome
+from dfuzzy.selection.outcomes import Outcome
 
 
 class Ledger:
@@ -41,7 +41,7 @@ class Ledger:
                 self._note_failure(outcome)
             if outcome.estimator is not None:
                 self.estimators[outcome.fold] = outcome.estimator
-            if outcome.fold == ALL_ROWS or self.done[cell]:
+            if self.done[cell]:
                 continue
             self.done[cell], self.n_done = True, self.n_done + 1
             self.fit_time[cell], self.score_time[cell] = outcome.fit_time, outcome.score_time
@@ -54,7 +54,7 @@ class Ledger:
 
     def _note_failure(self, outcome: Outcome) -> None:
         assert outcome.error is not None
-        if self._error_score == "raise" or outcome.fold == ALL_ROWS:
+        if self._error_score == "raise":
             raise outcome.error
         self.failed[outcome[:2]] = True
         message = f"{type(outcome.error).__name__}: {outcome.error}"

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-ALL_ROWS = -1  # in place of a fold: fit on all rows, and score nothing
-
 
 class Trial(NamedTuple):
     candidate: int

@@ -16,7 +16,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from dfuzzy.selection.outcomes import ALL_ROWS, Outcome, Trial, failed
+from dfuzzy.selection.outcomes import Outcome, Trial, failed
 
 # Takes (estimator, X, y), and gives one score or several by name.
 Scorers = Mapping[str, Callable[..., Any]]
@@ -104,14 +104,13 @@ def _run_trial(trial: Trial, job: PlainJob) -> Outcome:
     start = time.perf_counter()
     try:
         estimator = configured(job.estimator, trial.params)
-        is_final = trial.fold == ALL_ROWS
-        job.data.fit(estimator, None if is_final else job.data.split(trial.fold)[0])
+        job.data.fit(estimator, job.data.split(trial.fold)[0])
         fitted = time.perf_counter()
-        scores = {} if is_final else job.data.scores(estimator, trial.fold, job.scorers, job.sides)
+        scores = job.data.scores(estimator, trial.fold, job.scorers, job.sides)
     except Exception as error:
         return failed(trial, error, time.perf_counter() - start)
     times = (fitted - start, time.perf_counter() - fitted)
-    kept = estimator if job.keeps_estimators or is_final else None
+    kept = estimator if job.keeps_estimators else None
     return Outcome(trial.candidate, trial.fold, scores, *times, None, kept)
 
 

@@ -9,7 +9,7 @@ from dfuzzy.blocks import Plan, Rows, Together, Within, run
 from dfuzzy.blocks.records import Failure
 from dfuzzy.blocks.whole import without_fields
 from dfuzzy.folds import Fold
-from dfuzzy.selection.outcomes import ALL_ROWS, Outcome, Trial, failed
+from dfuzzy.selection.outcomes import Outcome, Trial, failed
 from dfuzzy.selection.plain import PlainData
 from dfuzzy.selection.scoring import Scoring
 
@@ -44,7 +44,7 @@ def run_shared(trials: list[Trial], job: SharedJob) -> list[Outcome]:
         if isinstance(found, Failure):
             outcomes.append(failed(trial, found.error, times[0]))
             continue
-        kept = model if job.keeps_estimators or trial.fold == ALL_ROWS else None
+        kept = model if job.keeps_estimators else None
         outcomes.append(Outcome(trial.candidate, trial.fold, found, *times, None, kept))
     return outcomes
 
@@ -65,8 +65,7 @@ def _fit(trial: Trial, job: SharedJob) -> Plan[Any]:
     # `clone` would cost as much as the solve that sets one candidate apart from the next.
     model = copy.copy(job.estimator)
     vars(model).update({"random_state": job.seed} | trial.params)
-    plan = model.plan_fit(job.target_name)
-    yield from plan if trial.fold == ALL_ROWS else Within(job.folds[trial.fold].train, plan)
+    yield from Within(job.folds[trial.fold].train, model.plan_fit(job.target_name))
     model.random_state = trial.params.get("random_state", job.estimator.random_state)
     return model
 
@@ -74,8 +73,6 @@ def _fit(trial: Trial, job: SharedJob) -> Plan[Any]:
 def _score(trial: Trial, model: Any, job: SharedJob) -> Plan[Any]:
     if isinstance(model, Failure):
         raise model.error
-    if trial.fold == ALL_ROWS:
-        return {}
     scores: dict[str, float] = {}
     if names := job.scoring.blockwise:
         fold = job.folds[trial.fold]

@@ -18,10 +18,12 @@ from dfuzzy.blocks.visiting import check_importable
 from dfuzzy.blocks.whole import loaded_if_small
 from dfuzzy.errors import ClusterError, DataWarning, InputError
 from dfuzzy.folds import Fold, Given, Shuffled, make_folds
-from dfuzzy.metrics import check_metrics, positive_class
+from dfuzzy.folds.given import brings_folds
+from dfuzzy.metrics import check_metrics
 from dfuzzy.selection.bag_folds import from_bag_rows
 from dfuzzy.selection.entrants import Entrant
 from dfuzzy.selection.identity import describe_rows, digest
+from dfuzzy.selection.positive import settle_positive
 from dfuzzy.selection.study_file import StudyFile, check_name
 from dfuzzy.tables.atomic import PathLike
 from dfuzzy.tables.census import Target, take_census
@@ -55,6 +57,7 @@ class Design:
 @dataclass(frozen=True, eq=False)
 class _Split:
     problem: Problem
+    positive: Any
     key: str
     folds: dict[tuple[int, int], Fold]
 
@@ -137,10 +140,11 @@ def _split(
         entrant.check_can_learn(problem.name, problem.rows)
     try:
         rows = loaded_if_small(problem.rows)
-        if "bags" not in rows.like.fields:  # a bag's rows need not all have its label
-            census = run(take_census(target), rows)
-            if target == "classes":
-                positive_class(census.classes, problem.positive, metrics)
+        positive = None
+        if target == "classes":
+            _, positive = settle_positive(rows, problem.positive, metrics)
+        else:
+            run(take_census(target), rows)
         folds = _folds(rows, design, stratify=target == "classes")
     except InputError as error:
         raise InputError(f"{problem.name}: {error}") from None
@@ -148,11 +152,11 @@ def _split(
     # The first repeat stands for them all, so that a study can be extended by further repeats.
     key = digest([describe_rows(rows, folds[:n_folds]), str(problem.positive)])
     places = product(range(design.repeats), range(n_folds))
-    return _Split(problem, f"s{key[:12]}", dict(zip(places, folds, strict=True)))
+    return _Split(problem, positive, f"s{key[:12]}", dict(zip(places, folds, strict=True)))
 
 
 def _folds(rows: Rows, design: Design, stratify: bool) -> list[Fold]:
-    if "folds" in rows.like.fields:
+    if brings_folds(rows.like.fields):
         return make_folds(Given(), rows) * design.repeats
     cv = Shuffled(design.folds, design.repeats, design.seed)
     if "bags" in rows.like.fields:
@@ -183,7 +187,7 @@ def _pending_trials(
                     cold.remove(entrant)
                     _warm_up(entrant, train, metrics)
                 place = {"dataset": name, "estimator": entrant.name, "split_key": split.key}
-                arguments = (entrant, train, test, metrics, split.problem.positive, inner)
+                arguments = (entrant, train, test, metrics, split.positive, inner)
                 yield place | {"repeat": repeat, "fold": number}, arguments
 
 

@@ -15,10 +15,10 @@ from dfuzzy.base import Classifier, Number
 from dfuzzy.blocks import Pass, Plan, Rows, Together, Within, run
 from dfuzzy.errors import DataWarning, InputError, suggest
 from dfuzzy.folds import Fold, Shuffled
-from dfuzzy.metrics import ClassTally, Ranking, positive_class
+from dfuzzy.metrics import FINE_RANKING, ClassTally, Ranking
 from dfuzzy.metrics.counts import COUNT_METRICS, count_metric
-from dfuzzy.selection.inputs import from_rows
-from dfuzzy.tables.census import take_census
+from dfuzzy.selection.inputs import Inputs, for_own_estimator
+from dfuzzy.selection.positive import settle_positive
 from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.survey import as_fingerprint, hash_block
 
@@ -76,7 +76,7 @@ class ThresholdGoal:
             raise InputError(f"The alert rate must be between 0 and 1, not {self.alert_rate!r}.")
 
     def choose(self, tally: ClassTally) -> Threshold:
-        """The best threshold for held-out rows, which were tallied for "roc_auc"."""
+        """The best threshold for held-out rows, which were tallied for `FINE_RANKING`."""
         _require_two_classes(len(tally.labels))
         if not tally.confusion.sum(axis=1).all():
             raise InputError("The held-out rows have only one class. Hold out more rows.")
@@ -138,7 +138,7 @@ def tune_threshold(
     alert_rate : float
         Or call as many rows positive as this share allows.
     positive : label, optional
-        By default 1 if that is a class, and else the later class.
+        By default 1 or "yes" if that is a class, and else the rarer class.
     cv : int, folds as for `cross_validate`, or "prefit"
         The folds' held-out rows are pooled, and the copy is fitted on all rows in the same passes.
         A number gives shuffled folds. With "prefit" the estimator stays as it was fitted, and X
@@ -165,22 +165,30 @@ def tune_threshold(
         raise InputError("tune_threshold needs the rows' classes, but y is None.")
     if unknown := ids.keys() - {"groups", "times", "bags"}:
         raise TypeError(f"tune_threshold() got an unexpected keyword argument {unknown.pop()!r}")
-    rows = getattr(estimator, "as_rows", as_rows)(X, y, sample_weight, **ids)
     if isinstance(cv, str) and cv == "prefit":
+        rows = _new_rows(estimator, X, y, sample_weight, ids.get("bags"))
         model, tally = copy(estimator), _tally_new_rows(estimator, rows, positive)
     else:
-        name = getattr(y, "name", None) if hasattr(y, "index") else None
-        model, tally = _tally_folds(
-            estimator, rows, cv, positive, None if name is None else str(name)
-        )
+        estimator.check_parameters()
+        cv, params = Shuffled(cv) if isinstance(cv, int) else cv, {"sample_weight": sample_weight}
+        inputs = for_own_estimator(estimator, X, y, params | ids, cv, calls=False, weighs=True)
+        model, tally = _tally_folds(estimator, inputs, positive)
     goal.choose(tally).apply(model)
     return model
+
+
+def _new_rows(model: Classifier, X: Any, y: Any, weight: Any, bags: Any) -> Rows:
+    if not getattr(model, "takes_bags", False):
+        return as_rows(X, y, weight)
+    from dfuzzy.bags import bag_rows
+
+    return bag_rows(X, y, weight, bags)
 
 
 def _tally_new_rows(model: Classifier, rows: Rows, positive: Any) -> ClassTally:
     model._require_fitted()
     _require_two_classes(len(model.classes_))
-    plans: list[Plan[Any]] = [model.plan_tally("roc_auc", positive), iter(Pass(hash_block))]
+    plans: list[Plan[Any]] = [model.plan_tally(FINE_RANKING, positive), iter(Pass(hash_block))]
     tally, hash_sum = run(iter(Together(plans)), rows)
     if as_fingerprint(hash_sum) == model.training_.fingerprint:
         raise InputError(
@@ -191,20 +199,17 @@ def _tally_new_rows(model: Classifier, rows: Rows, positive: Any) -> ClassTally:
 
 
 def _tally_folds(
-    estimator: Classifier, rows: Rows, cv: Any, positive: Any, target_name: str | None
+    estimator: Classifier, inputs: Inputs, positive: Any
 ) -> tuple[Classifier, ClassTally]:
-    estimator.check_parameters()
-    if "bags" not in rows.like.fields:  # a bag's rows need not all have its label
-        classes = run(take_census("classes"), rows).classes
-        _require_two_classes(len(classes))
-        positive_class(classes, positive)
-    cv = Shuffled(cv) if isinstance(cv, int) else cv
-    folds = from_rows(estimator, rows, cv, False, target_name).folds
-    plans: list[Plan[Any]] = [_plan_fold(clone(estimator), fold, positive) for fold in folds]
-    model, *tallies = run(iter(Together([clone(estimator).plan_fit(target_name), *plans])), rows)
+    assert inputs.rows is not None
+    classes, positive = settle_positive(inputs.rows, positive, estimator=estimator)
+    _require_two_classes(len(classes))
+    plans: list[Plan[Any]] = [clone(estimator).plan_fit(inputs.target_name)]
+    plans += [_plan_fold(clone(estimator), fold, positive) for fold in inputs.folds]
+    model, *tallies = run(iter(Together(plans)), inputs.rows)
     return model, reduce(add, tallies)
 
 
 def _plan_fold(model: Classifier, fold: Fold, positive: Any) -> Plan[ClassTally]:
     yield from Within(fold.train, model.plan_fit())
-    return (yield from Within(fold.test, model.plan_tally("roc_auc", positive)))
+    return (yield from Within(fold.test, model.plan_tally(FINE_RANKING, positive)))

@@ -6,7 +6,7 @@ from dfuzzy.blocks import Pass, Plan, Together, run
 from dfuzzy.storage import load
 from dfuzzy.tables.survey import as_fingerprint, hash_block
 from dfuzzy.workflows.datasets import open_for, rows_for
-from dfuzzy.workflows.models import has_target, takes_bags
+from dfuzzy.workflows.models import has_classes, has_target, takes_bags
 from dfuzzy.workflows.output import Output, count
 from dfuzzy.workflows.scores import Scores, choose_metrics
 from dfuzzy.workflows.steps import Evaluate
@@ -19,7 +19,10 @@ ON_TRAINING_DATA = (
 
 def evaluate(settings: Evaluate, output: Output) -> None:
     model = load(settings.model)
-    metrics, positive = choose_metrics(model, settings, model.training_.classes)
+    positive = None
+    if has_classes(model):
+        positive = model.choose_positive(settings.positive, settings.scoring)
+    metrics = choose_metrics(model, settings, positive)
     dataset = open_for(model, settings, labelled=has_target(model))
     plans: list[Plan[Any]] = [model.plan_tally(metrics, positive), iter(Pass(hash_block))]
     tally, hash_sum = run(iter(Together(plans)), rows_for(model, dataset))

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from dfuzzy.blocks import Plan, Together, Within
 from dfuzzy.errors import InputError
 from dfuzzy.folds import Fold, Forward, Given, Holdout, Shuffled
+from dfuzzy.folds.given import brings_folds
 from dfuzzy.tables.dataset import Dataset
 from dfuzzy.workflows.steps import Fitting
 
@@ -27,7 +28,7 @@ def choose_scheme(settings: Fitting, dataset: Dataset) -> Scheme:
     if gap and not in_time:
         raise InputError("gap needs the rows' times. Name their column with --time.")
     if cv is None and share is None:
-        if dataset.n_folds:
+        if brings_folds(dataset.like.fields):
             return Scheme(Given(), f"the data's own {dataset.n_folds} folds")
         share = DEFAULT_SHARE if dataset.n_rows > MOST_ROWS_FOR_FOLDS else None
     whole = next((name for name in ("groups", "bags") if getattr(dataset, name) is not None), "")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dfuzzy.metrics import ClassTally, ClusterTally, NumberTally, positive_class
+from dfuzzy.metrics import ClassTally, ClusterTally, NumberTally
 from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Scoring
@@ -20,17 +20,13 @@ _OF_CLUSTERS = ("neg_xie_beni", "partition_coefficient", "neg_objective")
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
-def choose_metrics(model: Any, settings: Scoring, classes: Any) -> tuple[tuple[str, ...], Any]:
-    """The metrics to show, and the positive class if there is one."""
-    asked = tuple(dict.fromkeys(model.check_metrics(settings.scoring))) if settings.scoring else ()
+def choose_metrics(model: Any, settings: Scoring, positive: Any) -> tuple[str, ...]:
+    """The metrics that were asked for, or else the usual ones."""
+    if settings.scoring:
+        return tuple(dict.fromkeys(model.check_metrics(settings.scoring)))
     if not has_classes(model):
-        return asked or (_OF_NUMBERS if has_target(model) else _OF_CLUSTERS), None
-    if settings.positive is None and model.threshold_ is not None:
-        positive = classes.tolist()[model.threshold_[0]]
-    else:
-        positive = positive_class(classes, settings.positive, asked)
-    own = () if positive is None else _OF_THE_POSITIVE_CLASS
-    return asked or (*_OF_ALL_CLASSES, *own, "neg_log_loss"), positive
+        return _OF_NUMBERS if has_target(model) else _OF_CLUSTERS
+    return (*_OF_ALL_CLASSES, *(() if positive is None else _OF_THE_POSITIVE_CLASS), "neg_log_loss")
 
 
 @dataclass(frozen=True)

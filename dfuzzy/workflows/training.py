@@ -10,9 +10,10 @@ import numpy as np
 from dfuzzy.blocks import Rows, run
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.folds import Fold, make_folds
+from dfuzzy.metrics import FINE_RANKING
+from dfuzzy.selection.positive import settle_positive
 from dfuzzy.selection.threshold import ThresholdGoal
 from dfuzzy.storage import save
-from dfuzzy.tables.census import take_census
 from dfuzzy.tables.dataset import Dataset
 from dfuzzy.workflows import models
 from dfuzzy.workflows.datasets import open_data, rows_for
@@ -58,8 +59,10 @@ def prepare(settings: Fitting, output: Output, must_hold_out: bool = False) -> J
     model = models.new_model(settings, for_bags=dataset.bags is not None)
     rows = rows_for(model, dataset)
     output.note(str(dataset.summary()))
-    classes = _classes(model, rows)
-    metrics, positive = choose_metrics(model, settings, classes)
+    classes, positive = np.empty(0), None
+    if models.has_classes(model):
+        classes, positive = settle_positive(rows, settings.positive, settings.scoring, model)
+    metrics = choose_metrics(model, settings, positive)
     goal, fixed = _threshold_goal(settings), _fixed_threshold(settings)
     if (goal or fixed is not None) and len(classes) != 2:
         raise InputError(f"A decision threshold needs two classes, and there are {len(classes)}.")
@@ -77,7 +80,7 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
     """Fit on the folds and on all rows, save, and print unless the results are wanted as JSON."""
     settings, model, card = job.settings, job.model, job.card
     goal = _threshold_goal(settings)
-    tallied = card._replace(metrics=(*card.metrics, "roc_auc")) if goal else card
+    tallied = card._replace(metrics=(*card.metrics, FINE_RANKING)) if goal else card
     tallies = run(plan_fit_and_folds(model, job.folds, tallied, job.target_name), job.rows)
     model.training_ = replace(model.training_, bag_name=job.dataset.origin.roles.get("bags"))
     model.warn_of_training_data()
@@ -112,14 +115,6 @@ def _show(job: Job, scores: Scores | None, caveat: str, output: Output) -> None:
             f"It predicts {job.card.positive!r} from a probability of {model.threshold_[1]:.4g} up."
         )
     output.note(f"Saved it as {out}." if out else "It was not saved: give --out to keep it.")
-
-
-def _classes(model: Any, rows: Rows) -> np.ndarray:
-    if models.takes_bags(model):
-        from dfuzzy.bags import take_bag_census
-
-        return run(take_bag_census(), rows).classes
-    return run(take_census("classes"), rows).classes if models.has_classes(model) else np.empty(0)
 
 
 def _go_on_without_scores(error: InputError, were_asked_for: bool) -> None:

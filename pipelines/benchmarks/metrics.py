@@ -48,17 +48,17 @@ def error(n_rows):
     names = ["roc_auc", "average_precision"]
     for share_kept in (1, 0.005):
         kept = (y == 0) | (np.random.default_rng(0).random(n_rows) < share_kept)
-        tally = model.tally(X[kept], y[kept], names)
+        tallies = {name: model.tally(X[kept], y[kept], name) for name in names}
         exact = check_scoring(model, names)(model, X[kept], y[kept])
         results += [
             {
                 "rows": kept.sum(),
                 "positives": y[kept].mean(),
                 "metric": name,
-                "error": abs(score - exact[name]),
+                "error": abs(tally.scores([name])[name] - exact[name]),
                 "bound": getattr(tally.ranking, f"{name}_bound")(),
             }
-            for name, score in tally.scores(names).items()
+            for name, tally in tallies.items()
         ]
     show("Binned against exact", results)
 

@@ -129,7 +129,8 @@ def huge(options):
 def out_of_core(options):
     """Two workers of 700 MB. The default store of 6.0 GB is over four times their memory."""
     model = dfuzzy.TSKClassifier(4, random_state=0)
-    search = dfuzzy.GridSearchCV(model, {"n_rules": [2, 3, 4, 6], "C": TSK_GRID["C"]})
+    grid = {"n_rules": [2, 3, 4, 6], "C": TSK_GRID["C"]}
+    search = dfuzzy.GridSearchCV(model, grid, scoring=options.scoring)
     results = []
     for n_rows in options.store_rows // 4, options.store_rows:
         store = synthetic_store(n_rows, 20)
@@ -160,6 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--store-rows", type=int, default=75_000_000)
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--scoring", default="accuracy", help="of the out_of_core search")
     parser.add_argument("--cpu", action="store_true")
     arguments = parser.parse_args()
     for section in arguments.sections or SECTIONS:

@@ -56,11 +56,54 @@ def test_groups_and_times_keep_leaks_out_of_the_scores(cli):
     assert accuracy("--group person") < 0.7 and accuracy("--time person") < 0.7
 
 
-def test_default_scores_give_way_if_a_fold_cannot_be_fitted(cli):
-    pd.DataFrame({"x": range(20), "y": [1] + [0] * 19}).to_csv("rare.csv", index=False)
-    result = cli(f"train rare.csv --target y {TSK} --out m.dfz")
+def test_a_gap_between_timestamps_is_a_duration(cli):
+    days = pd.date_range("2024-01-01", periods=100)
+    pd.DataFrame({"day": days, "x": range(100), "y": np.arange(100) % 2}).to_csv("d.csv")
+    cli("ingest d.csv --target y --time day --out d.zarr")
+    for data in ("d.csv --target y --time day", "d.zarr", "d.zarr --weight x"):
+        line = f"train {data} {TSK} --holdout 0.2 --gap"
+        assert cli(f"{line} 70D").status == 0
+        assert "No training rows" in cli(f"{line} 80D").err and "'7D'" in cli(f"{line} 7").err
+
+
+def test_the_rarer_class_is_positive_in_every_command(cli, patients):
+    X, y = patients
+    rare = y.value_counts().idxmin()
+    X.assign(y=np.where(y == rare, "fraud", "ok")).to_csv("f.csv", index=False)
+    line = "search f.csv --target y --model tsk --grid n_rules=2 --holdout 0.5 --scoring f1"
+    facts = cli(f"{line} --out m.dfz --json").json
+    assert facts["best_candidates"][0]["f1"] == facts["held_out"]["scores"]["f1"]
+    assert facts["held_out"]["positive"] == "fraud"
+    assert cli("evaluate m.dfz f.csv --json").json["positive"] == "fraud"
+
+
+def test_a_partition_gives_the_folds_unless_groups_are_named(cli):
+    header = "@relation r\n@attribute bag_id {" + ", ".join(f"l{i}" for i in range(12)) + "}\n"
+    header += "@attribute x real\n@attribute Class {positive, negative}\n@data\n"
+    lots = np.arange(36) // 3
+    lines = np.array(
+        [f"l{i}, {x}.0, {('negative', 'positive')[i % 2]}\n" for x, i in enumerate(lots)]
+    )
+    Path("keel").mkdir()
+    for fold in range(3):
+        for ending, rows in ("tra", lots // 4 != fold), ("tst", lots // 4 == fold):
+            Path(f"keel/r-3-{fold + 1}{ending}.dat").write_text(header + "".join(lines[rows]))
+    bags = cli("search keel --model simple-mi --grid C=1 --json").json["held_out"]
+    assert (bags["how"], bags["n_scored"]) == ("the data's own 3 folds", 12)
+    assert "groups kept whole" in cli(f"train keel --categorical bag_id --group x {TSK}").out
+
+
+def test_a_class_of_one_row_gives_one_warning(cli):
+    pd.DataFrame({"x": np.arange(20) % 7, "y": [1] + [0] * 19}).to_csv("rare.csv", index=False)
+    result = cli(f"train rare.csv --target y {TSK} --cv 2")
+    assert result.err.count("Warning") == 1 and "scores on 19 rows" in result.out
+
+
+def test_default_scores_give_way_if_the_folds_cannot_be_made(cli):
+    Path("few.csv").write_text("x,y\n1,a\n2,a\n3,b\n4,b\n")
+    result = cli(f"train few.csv --target y {TSK} --out m.dfz")
     assert "no held-out scores" in result.err and Path("m.dfz").exists()
-    assert cli(f"train rare.csv --target y {TSK} --cv 2").status == 1
+    assert cli(f"train few.csv --target y {TSK} --cv 5").status == 1
 
 
 @pytest.mark.parametrize("positive", ["yes", "no"])

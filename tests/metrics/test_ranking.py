@@ -11,12 +11,13 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from dfuzzy import DataWarning, TSKClassifier
+from dfuzzy.blocks.footprint import footprint
 from dfuzzy.metrics import EXACT_ROWS, Ranking, Truth, ranking
 
 
-def in_blocks(scores, y, weight, n_blocks, exact=False):
+def in_blocks(scores, y, weight, n_blocks, exact=False, most_bins=ranking.MAX_BINS):
     parts = np.array_split(np.arange(len(y)), n_blocks)
-    return reduce(add, (Ranking.of(scores[p], y[p], weight[p], exact) for p in parts))
+    return reduce(add, (Ranking.of(scores[p], y[p], weight[p], exact, most_bins) for p in parts))
 
 
 def errors(ranked, scores, y, weight):
@@ -37,9 +38,7 @@ def errors(ranked, scores, y, weight):
 def test_bounds_hold_for_any_scores_and_bins_ignore_the_blocks(rows, n_blocks):
     scores, y, weight = map(np.array, zip(*rows, (0.3, True, 1), (0.6, False, 1), strict=True))
     assert max(errors(in_blocks(scores, y, weight, n_blocks, True), scores, y, weight)) < 1e-12
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ranking, "MAX_BINS", 4)
-        ranked, whole = in_blocks(scores, y, weight, n_blocks), in_blocks(scores, y, weight, 1)
+    ranked, whole = (in_blocks(scores, y, weight, n, most_bins=4) for n in (n_blocks, 1))
     assert len(ranked.lowest) <= 4
     np.testing.assert_array_equal(ranked.lowest, whole.lowest)
     auc_error, precision_error = errors(ranked, scores, y, weight)
@@ -59,6 +58,8 @@ def test_many_rows_are_ranked_closely(share, scale, offset):
     ranked = in_blocks(scores, y, weight, 7)
     assert max(errors(ranked, scores, y, weight)) < 2e-4
     assert max(ranked.roc_auc_bound(), ranked.average_precision_bound()) < 2e-3
+    coarse = in_blocks(scores, y, weight, 7, most_bins=ranking.AUC_BINS)
+    assert errors(coarse, scores, y, weight)[0] < 5e-5 and coarse.roc_auc_bound() < 2e-3
 
 
 def test_a_model_s_ranking_is_exact_up_to_the_limit_and_bounded_beyond():
@@ -68,7 +69,8 @@ def test_a_model_s_ranking_is_exact_up_to_the_limit_and_bounded_beyond():
     model = TSKClassifier(2, random_state=0).fit(X[:200], y[:200])
     assert model.tally(X[1:], y[1:], "roc_auc").ranking.exact
     ranked = model.tally(X, y, "roc_auc").ranking
-    assert len(ranked.lowest) <= ranking.MAX_BINS
+    assert len(ranked.lowest) <= ranking.AUC_BINS
+    assert footprint(model.tally(X[-9:], y[-9:], "roc_auc")) >= footprint(ranked)
     chunked = model.tally(da.from_array(X, (9000, -1)), y, "roc_auc").ranking
     assert chunked.roc_auc() == pytest.approx(ranked.roc_auc(), abs=1e-12)
 

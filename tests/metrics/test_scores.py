@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.svm import LinearSVC
 
 from dfuzzy import FuzzyCMeans, InputError, TSKClassifier, TSKRegressor
-from dfuzzy.metrics import METRICS, NumberTally, Scorer, check_metrics
+from dfuzzy.metrics import METRICS, NumberTally, Scorer, check_metrics, positive_class
 from tests.support import Reads, awkward_forms, out_of_core
 
 OF_ONE_CLASS = {"precision", "recall", "f1", "jaccard", "roc_auc", "average_precision"}
@@ -62,6 +62,22 @@ def test_classes_that_the_model_never_saw_count_as_errors_each_on_its_own():
     assert tally.scores(names) == pytest.approx(
         {name: reference.get_scorer(name)(model, X, y) for name in names}
     )
+
+
+@pytest.mark.parametrize(
+    ("classes", "counts", "expected"),
+    [
+        (["fraud", "ok"], [5, 95], "fraud"),
+        (["benign", "malignant"], [60, 40], "malignant"),
+        (["cat", "dog"], [49, 51], "dog"),
+        (["No", "Yes"], [5, 95], "Yes"),
+        ([False, True], [5, 95], True),
+        (["+1", "-1"], [95, 5], "+1"),
+        ([1, 2], [95, 5], 1),
+    ],
+)
+def test_the_default_positive_class(classes, counts, expected):
+    assert positive_class(np.array(classes), counts=counts) == expected
 
 
 def test_positive_class():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from sklearn import model_selection as sk
 
-from dfuzzy import GridSearchCV, InputError, ISFCClassifier, cross_validate
+from dfuzzy import GridSearchCV, InputError, ISFCClassifier, cross_validate, tune_threshold
 from tests.support import out_of_core
 
 rng = np.random.default_rng(0)
@@ -51,6 +51,15 @@ def test_groups_of_bags_stay_whole_and_unlabelled_bags_are_left_out(for_each_row
     assert sorted(np.concatenate(indices["test"])) == list(range(32))
     for train, test in zip(indices["train"], indices["test"], strict=True):
         assert not set(groups[train]) & set(groups[test])
+
+
+def test_a_threshold_is_the_same_for_both_forms():
+    listed = tune_threshold(MODEL, BAGS, LABELS, alert_rate=0.3, cv=2)
+    long = tune_threshold(MODEL, TABLE, LABELS[OWNERS], alert_rate=0.3, cv=2, bags=IDS)
+    assert listed.threshold_ == pytest.approx(long.threshold_)
+    shifted = [bag + 0.1 for bag in BAGS]
+    again = tune_threshold(listed, shifted, LABELS, alert_rate=0.25, cv="prefit")
+    assert again.predict(shifted).mean() == 0.25
 
 
 def test_too_few_bags_are_refused():

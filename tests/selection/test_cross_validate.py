@@ -12,9 +12,7 @@ from sklearn.svm import SVC
 
 from dfuzzy import DataWarning, FuzzyCMeans, InputError, TSKClassifier, TSKRegressor, cross_validate
 from dfuzzy.folds import Forward, Holdout, Shuffled
-from dfuzzy.selection import cross_validate_rows
 from dfuzzy.storage.codec import encode
-from dfuzzy.tables.labels import as_rows
 from tests.support import Reads, awkward_forms, mixed_table, out_of_core
 
 X, y = make_classification(300, 5, flip_y=0.1, random_state=0)
@@ -104,14 +102,13 @@ def test_poison_in_the_test_rows_reaches_nothing_that_a_fold_learns(cv, n_rows):
     np.testing.assert_equal(_state(poisoned["estimator"][0]), _state(clean["estimator"][0]))
 
 
-def test_folds_and_the_final_fit_share_the_passes_of_one_fit():
+def test_folds_share_the_passes_of_one_fit():
     big_X, big_y = make_classification(12_000, 5, random_state=0)
     alone, together = Reads(big_X), Reads(big_X)
     with out_of_core():
-        expected = TSKClassifier(**TSK.get_params()).fit(alone.array, big_y)
-        found = cross_validate_rows(TSK, as_rows(together.array, big_y), final=True)
+        TSKClassifier(**TSK.get_params()).fit(alone.array, big_y)
+        cross_validate(TSK, together.array, big_y, cv=3, scoring="f1")
     assert together.count == alone.count + 1
-    np.testing.assert_allclose(found["final"].predict_proba(big_X), expected.predict_proba(big_X))
 
 
 @pytest.mark.parametrize("estimator", [TSK, LogisticRegression()])
@@ -133,12 +130,27 @@ def test_the_positive_class_can_be_named(estimator):
     np.testing.assert_allclose(found, expected)
 
 
-def test_a_rare_class_works_with_one_warning():
-    features, labels = (part[:102] for part in load_iris(return_X_y=True))
+def test_every_fold_is_about_the_class_that_is_rarer_in_all_rows():
+    ill = np.append(np.arange(100) % 4 > 0, np.arange(200) % 10 == 0)
+    options = {"cv": [(np.arange(100), np.arange(100, 300))], "scoring": "recall"}
+    found = cross_validate(TSK, X, np.where(ill, "ill", "well"), **options)["test_score"]
+    assert found == pytest.approx(sk.cross_val_score(TSK, X, ill, **options))
+
+
+def test_a_misspelt_positive_class_is_refused_before_any_read():
+    reads = Reads(X)
+    with out_of_core(), pytest.raises(InputError, match="Did you mean 'ill'"):
+        cross_validate(TSK, reads.array, np.array(["ill", "well"])[y], scoring="f1", positive="il")
+    assert reads.count == 0
+
+
+@pytest.mark.parametrize("n_rows", [102, 51], ids=["two rows of a third", "one row of a second"])
+def test_a_rare_class_works_with_one_warning(n_rows):
+    features, labels = (part[:n_rows] for part in load_iris(return_X_y=True))
     with pytest.warns(DataWarning) as caught:
         scores = cross_validate(TSK, features, labels, scoring=["accuracy", "f1_macro"])
     assert len(caught) == 1
-    assert scores["test_accuracy"].min() > 0.9
+    assert np.min(scores["test_accuracy"]) > 0.9
 
 
 def test_a_failed_fold_gets_the_error_score():

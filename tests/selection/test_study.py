@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from dfuzzy import DataWarning, InputError, SimpleMIClassifier, TSKClassifier, TSKRegressor
+from dfuzzy.bags import bag_rows
 from dfuzzy.selection.comparison import compare
 from dfuzzy.selection.study import Design, Entrant, Problem, run_study
 from dfuzzy.tables.labels import as_rows
@@ -159,7 +160,7 @@ def test_bags_stay_whole_and_balanced_with_a_label_on_one_row(out):
     X = np.random.default_rng(0).normal(size=(240, 2)) + 3 * (bags % 5 == 0)[:, None]
     y = np.where(np.arange(240) % 4 == 1, bags % 5 == 0, np.nan)
     model = SimpleMIClassifier()
-    problem = Problem("bags", model.as_rows(X, y, bags=bags))
+    problem = Problem("bags", bag_rows(X, y, None, bags))
     entrant = Entrant("simple", model, {"class_weight": [None, "balanced"]})
     results = run_study([problem], [entrant], Design(("roc_auc",), 3, inner_folds=2), out)
     assert results.n_test.tolist() == [80] * 3

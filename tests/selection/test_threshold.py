@@ -7,7 +7,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import dfuzzy
 from dfuzzy import DataWarning, InputError, TSKClassifier
-from dfuzzy.metrics import Truth
+from dfuzzy.metrics import FINE_RANKING, Truth
 from dfuzzy.selection.threshold import ThresholdGoal, tune_threshold
 from tests.support import Reads, out_of_core
 
@@ -18,7 +18,7 @@ MODEL = TSKClassifier(2, C=1.0, width=1.0, random_state=0)
 
 def tally_of(scores, y, weight, exact=True):
     truth = Truth((0, 1), y.astype(int), weight, exact)
-    return truth.tally(["roc_auc"], np.c_[1 - scores, scores], (scores > 0.5) * 1, 1)
+    return truth.tally([FINE_RANKING], np.c_[1 - scores, scores], (scores > 0.5) * 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_rate_that_ties_forbid_is_not_exceeded():
 
 def test_chosen_on_held_out_rows_then_used_everywhere_until_a_refit(tmp_path):
     cv = StratifiedKFold(3)
-    model = tune_threshold(MODEL, X, Y, alert_rate=0.3, positive="fraud", cv=cv)
+    model = tune_threshold(MODEL, X, Y, alert_rate=0.3, cv=cv)
     position, value = model.threshold_
     held_out = cross_val_predict(MODEL, X, Y, cv=cv, method="predict_proba")[:, position]
     assert (held_out >= value).sum() == 180

@@ -12,9 +12,8 @@ import pytest
 
 import dfuzzy
 from dfuzzy.cli import main
-from dfuzzy.cli.console import Console
 from dfuzzy.workflows import Cluster
-from dfuzzy.workflows.cluster import connected
+from dfuzzy.workflows.cluster import _local_client
 from tests.support import mixed_table
 
 
@@ -40,7 +39,7 @@ def test_local_workers_listen_on_loopback_only_and_end_on_ctrl_c(tmp_path):
 
 
 def test_the_local_cluster_refuses_a_client_without_its_certificate():
-    with connected(Cluster(workers=1), Console(quiet=True)) as client:
+    with _local_client(Cluster(workers=0)) as client:
         address = client.scheduler.address
         assert address.startswith("tls://127.0.0.1:")
         anonymous = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
