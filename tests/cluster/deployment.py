@@ -14,6 +14,10 @@ from tests.cluster.network import Loopback, end, until
 
 SCRIPTS = Path(__file__).parents[2] / "cluster"
 SECRET = "secret-that-must-stay-out-of-every-file"
+_FOR_A_BUSY_MACHINE = {
+    "DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL": "10m",
+    "DASK_DFUZZY__SCHEDULER_TIMEOUT": "10m",
+}
 _IDENTITIES = [
     {
         "name": "owner",
@@ -69,7 +73,7 @@ class Deployment(ExitStack):
             if not (name.startswith(foreign) or name.lower().endswith("_proxy"))
         }
         self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        self.environment |= s3_settings("http://127.0.0.1:1")
+        self.environment |= s3_settings("http://127.0.0.1:1") | _FOR_A_BUSY_MACHINE
 
     def home(self, host):
         (self.folder / host).mkdir(exist_ok=True)

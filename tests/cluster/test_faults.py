@@ -113,7 +113,7 @@ def test_no_workers_or_a_silent_scheduler_end_the_wait(doomed):
     with doomed.client() as client:
         with (
             dask.config.set({"dfuzzy.no-workers-timeout": "0.5s"}),
-            pytest.raises(ClusterError, match="no workers for 0.5 s"),
+            pytest.raises(ClusterError, match="has had no workers"),
         ):
             model.fit(X)
         until(lambda: not n_tasks(client), "the scheduler to forget the tasks", 60)

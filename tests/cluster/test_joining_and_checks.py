@@ -1,9 +1,11 @@
 import socket
+import ssl
 import sys
 
 import dask
 import numpy as np
 import pytest
+from cloudpickle import dumps
 from distributed import Client, LocalCluster
 
 import dfuzzy
@@ -66,8 +68,6 @@ def test_strangers_are_refused_and_told_why(deployment, command, tmp_path, impat
 
 
 def test_the_scheduler_itself_refuses_a_client_without_a_certificate(deployment):
-    import ssl
-
     def greeting(context):
         context.check_hostname = False
         port = int(deployment.address.rpartition(":")[2])
@@ -140,8 +140,6 @@ def test_rows_that_only_the_driver_sees_are_sent_once_or_refused(deployment, com
     sent, send = [], Client.get
 
     def weighed(client, graph, *args, **details):
-        from cloudpickle import dumps
-
         sent.append(len(dumps(graph)))
         return send(client, graph, *args, **details)
 

@@ -1,12 +1,11 @@
 """Real parts: each process on a host of its own, TLS between them, and SeaweedFS as S3."""
 
 import json
+import subprocess
 import sys
-import time
 import zipfile
 
 import pandas as pd
-import psutil
 import pytest
 
 from dfuzzy.storage.registry import MODELS
@@ -124,9 +123,7 @@ def test_a_store_in_a_bucket_is_replaced_whole(site):
     ],
 )
 def test_trouble_with_storage_is_named_before_any_work(site, line, environment, cause):
-    start = time.monotonic()
     result = site.dfuzzy(f"train {line} {TRAIN_TSK}", **environment)
-    print(f"{time.monotonic() - start:.1f} s: {result.stderr}")
     assert result.returncode == 1 and cause in result.stderr and result.stderr.count("\n") == 1
 
 
@@ -151,8 +148,7 @@ def _open_ports(process):
 def test_only_the_tls_ports_face_the_network(site):
     for host, n_tls_ports in (("scheduler", 1), ("first", 2)):  # a worker's, and its nanny's
         line = site.network.on(host, _open_ports(site.processes[host]))
-        with psutil.Popen(line, stdout=-1) as asked:
-            addresses = json.loads(asked.communicate()[0])
+        addresses = json.loads(subprocess.check_output(line))
         outward = [address for address in addresses if address != "127.0.0.1"]
         assert outward == [site.network.address(host)] * n_tls_ports
 
