@@ -12,6 +12,7 @@ from dfuzzy.kernels import cells
 from dfuzzy.tables.table import Table, as_table, column_names, recode_columns
 
 _TRUTH_AS_NUMBER = {"False": "0", "True": "1"}
+_FEW_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,40 @@ class Schema:
 
     def read(self, X: Any) -> np.ndarray:
         """The codes of new rows in any in-memory form. Columns that are not needed are ignored."""
+        codes = None
+        if self._categorical and isinstance(X, pd.DataFrame) and 0 < len(X) <= _FEW_ROWS:
+            codes = self._code_plain_cells(X)
+        if codes is None:
+            codes = self.code(as_table(self._needed(X)))
+        if cells.count_infinite(codes):
+            raise infinite_cell_error(self.names[np.isinf(codes).any(axis=0).argmax()])
+        return codes
+
+    def _code_plain_cells(self, X: pd.DataFrame) -> np.ndarray | None:
+        """A short cut for a few rows, where pandas spends far longer on a column than on a cell.
+
+        None if a column is absent, or a cell is anything but a gap or of its column's own kind.
+        """
+        positions = {name: j for j, name in enumerate(column_names(X) or ())}
+        if not self.named or self.names != self.sources or not positions.keys() >= {*self.names}:
+            return None
+        given = X.to_numpy(object).T.tolist()
+        codes: list[float] = []
+        for column in self.columns:
+            known = column.categories
+            for cell in given[positions[column.name]]:
+                kind = type(cell)
+                if known is not None and kind in (str, bool):
+                    codes.append(column.category_codes.get(str(cell), len(known)))
+                elif known is None and kind in (float, int):
+                    codes.append(cell)
+                elif cell is None or cell is pd.NA or (kind is float and cell != cell):
+                    codes.append(np.nan)
+                else:
+                    return None
+        return np.array(codes, np.float64).reshape(len(self), len(X)).T.copy()
+
+    def _needed(self, X: Any) -> Any:
         if isinstance(X, pd.DataFrame) and self.named:
             names = column_names(X)
             if names and names != self.sources and set(self.sources) <= set(names):
@@ -80,10 +115,7 @@ class Schema:
                 if column.source in X and X[column.source].dtype.kind == "M":
                     since = pd.to_datetime(X[column.source], utc=True) - pd.Timestamp(0, tz="UTC")
                     X = X.assign(**{column.name: since / pd.Timedelta(days=1)})
-        codes = self.code(as_table(X))
-        if cells.count_infinite(codes):
-            raise infinite_cell_error(self.names[np.isinf(codes).any(axis=0).argmax()])
-        return codes
+        return X
 
     def code(self, table: Table) -> np.ndarray:
         """Return the table's *codes*: a float matrix with one column for each of the schema's.
