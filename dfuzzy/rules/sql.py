@@ -14,7 +14,7 @@ import numpy as np
 from dfuzzy.errors import InputError
 from dfuzzy.rules.layered import LayeredRuleSet
 from dfuzzy.rules.rule_set import Condition, Input, Linear, RuleSet
-from dfuzzy.rules.sql_text import Query, clipped, name, number, text, total
+from dfuzzy.rules.sql_text import Query, clipped, is_none_of, is_one_of, name, number, text, total
 from dfuzzy.rules.terms import Gaussian, Graded, Missing, OneOf, Trapezoid
 from dfuzzy.tables.columns.spelling import CATEGORY_GAPS
 from dfuzzy.tables.table import as_text
@@ -36,7 +36,7 @@ def rule_set_sql(rules: RuleSet, table: str, keep: Sequence[str]) -> str:
         rules = replace(rules, inputs=())
     ordered = sorted(rules, key=lambda rule: (len(rule.id), rule.id))
     query, values = Query(table, keep), _Values(rules)
-    query.step("The cells: numbers, and categories as text.", values.cells())
+    query.step("The cells. Text that marks a gap, such as NA, becomes NULL.", values.cells())
     inputs = {f"input_{e + 1}": values.input(item) for e, item in enumerate(rules.inputs)}
     ids = [name(rule.id) for rule in ordered]
     if rules.combine == "sum":
@@ -99,12 +99,8 @@ class _Values:
             source = f"source.{name(column)}"
             kind = "DOUBLE PRECISION" if column in self._numbers else "TEXT"
             gaps = CATEGORY_GAPS if self._categories[column] else {*CATEGORY_GAPS, "-nan", "None"}
-            listed = ", ".join(map(text, sorted(gaps - self._categories[column])))
-            cells[cell] = f"CAST({source} AS {kind})"
-            if listed:
-                cells[cell] = (
-                    f"CASE WHEN CAST({source} AS TEXT) NOT IN ({listed}) THEN {cells[cell]} END"
-                )
+            is_present = is_none_of(f"CAST({source} AS TEXT)", gaps - self._categories[column])
+            cells[cell] = f"CASE WHEN {is_present} THEN CAST({source} AS {kind}) END"
         return cells
 
     @property
@@ -118,7 +114,7 @@ class _Values:
             is_whole = category.removeprefix("-").isdecimal()
             others = (f"{category}.0",) if is_whole else _SPELLINGS.get(category, ())
             spelt += [category, *(s for s in others if s not in self._categories[column])]
-        return f"{self._cell[column]} IN ({', '.join(map(text, spelt))})" if spelt else "1 = 0"
+        return is_one_of(self._cell[column], spelt)
 
     def input(self, item: Input) -> str:
         cell = self._cell[item.column]

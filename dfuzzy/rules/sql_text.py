@@ -7,6 +7,7 @@ from dfuzzy.errors import InputError
 
 MOST_COLUMNS = 1600  # PostgreSQL allows 1,664 in a step
 _TERMS_IN_BRACKETS = 32
+_LONGEST_LIST = 4  # DuckDB turns a longer IN into a join, and plans hundreds of joins for minutes
 # Without it, PostgreSQL and SQLite copy each step's expressions into the next, which explodes.
 _FENCE = "LIMIT 1000000000000000000 OFFSET 0"
 
@@ -39,6 +40,18 @@ def total(terms: Iterable[str]) -> str:
         starts = range(0, len(terms), _TERMS_IN_BRACKETS)
         terms = [f"({' + '.join(terms[i : i + _TERMS_IN_BRACKETS])})" for i in starts]
     return terms[0]
+
+
+def is_one_of(value: str, texts: Sequence[str]) -> str:
+    lists = [texts[i : i + _LONGEST_LIST] for i in range(0, len(texts), _LONGEST_LIST)]
+    tests = [f"{value} IN ({', '.join(map(text, listed))})" for listed in lists]
+    return f"({' OR '.join(tests) or '1 = 0'})"
+
+
+def is_none_of(value: str, markers: Iterable[str]) -> str:
+    """Computes `value` only once, and is NULL if that is. The markers are ASCII, with no bar."""
+    joined = "|" + "".join(f"{marker}|" for marker in sorted(markers))
+    return f"LENGTH(REPLACE({text(joined)}, '|' || {value} || '|', '')) = {len(joined)}"
 
 
 def clipped(value: str, low: float, high: float) -> str:
