@@ -189,7 +189,7 @@ def _convert(series: pd.Series) -> Iterator[tuple[str, np.ndarray, np.ndarray | 
     if dtype.kind == "M" or inferred in ("datetime", "date"):
         moments = pd.DatetimeIndex(series)
         yield " hour", np.asarray(moments.hour, np.float64), None
-        yield " weekday", np.asarray(moments.dayofweek, np.float64), WEEKDAYS
+        yield " weekday", np.asarray(moments.day_of_week, np.float64), WEEKDAYS
     elif dtype.kind == "m":
         yield "", series.dt.total_seconds().to_numpy(np.float64, na_value=np.nan), None
     elif dtype.kind == "b":

@@ -1,6 +1,5 @@
 """From a file's cells to typed values. A cell that does not fit its column stops the read."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +13,7 @@ from dfuzzy.errors import InputError
 from dfuzzy.tables.columns.spelling import (
     ANY_NUMBER,
     NumberStyle,
+    as_strings,
     flags,
     fold_category,
     matches,
@@ -26,14 +26,14 @@ from dfuzzy.tables.table import as_text
 
 Kind = Literal["number", "category", "hour", "weekday", "days"]
 
-_WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0*")
+_TRUTHS = {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
 
 
 @dataclass(frozen=True)
 class Reading:
     """How the source's `column` becomes the column `name`.
 
-    In text, `gaps` are the categories that mean a missing cell, `known` are a model's own
+    `gaps` are the categories that mean a missing cell, `known` are a model's own
     categories, and `is_truth` unites the spellings of true and false.
     """
 
@@ -127,44 +127,37 @@ def read_categories(cells: Cells, reading: Reading) -> tuple[np.ndarray, np.ndar
     codes = (indices.cast(pa.int32()).fill_null(-1) if indices.null_count else indices).to_numpy()
     texts = levels.to_numpy(zero_copy_only=False)
     if not is_string(levels.type):
-        spelt = [None if v is None or v != v else as_text(v) for v in levels.to_pylist()]
-        if levels.type == pa.float32():
-            spelt = [None if value != value else as_text(value) for value in texts]
+        values = texts if levels.type == pa.float32() else levels.to_pylist()
+        spelt = [None if value is None or value != value else as_text(value) for value in values]
     elif _needs_respelling(levels, reading, cells.is_text):
-        spelt = _respell(texts, reading, cells.is_text)
+        spelt = [None if t is None else tidy(t) if cells.is_text else t for t in texts]
+        gaps = reading.gaps.difference(reading.known if cells.is_text else ())
+        spelt = [None if text in gaps else text for text in spelt]
     else:
         return codes, texts
-    merged, texts = pd.factorize(np.array(spelt, dtype=object))
+    merged, texts = pd.factorize(np.array(_as_known(spelt, reading), dtype=object))
     return np.append(merged, -1)[codes], texts
 
 
 def _needs_respelling(levels: pa.Array, reading: Reading, is_text: bool) -> bool:
     """Most columns do not, and a column of ids is too long for a loop."""
-    if not is_text and not reading.gaps:
-        return bool(levels.null_count)
-    if levels.null_count or flags(pc.is_in(levels, pa.array(reading.gaps, pa.string()))).any():
+    if levels.null_count or flags(pc.is_in(levels, as_strings(reading.gaps))).any():
         return True
-    return is_text and bool(
-        reading.is_truth or reading.known or matches(levels, r"^\s|\s$|[^ -~]").any()
-    )
+    if reading.known:
+        return not flags(pc.is_in(levels, as_strings(reading.known))).all()
+    return is_text and bool(reading.is_truth or matches(levels, r"^\s|\s$|[^ -~]").any())
 
 
-def _respell(texts: np.ndarray, reading: Reading, is_text: bool) -> list[str | None]:
-    if not is_text:
-        return [None if text in reading.gaps else text for text in texts]
+def _as_known(texts: list[str | None], reading: Reading) -> list[str | None]:
+    """Spell each text as the one category of the model that it resembles, if there is one."""
     known = {tidy(text): text for text in reading.known} | {text: text for text in reading.known}
     if reading.is_truth:
-        known |= {form: form.title() for form in ("true", "false", "TRUE", "FALSE")}
+        known |= _TRUTHS | ({"1": "True", "0": "False"} if reading.known else {})
     n_alike = Counter(map(fold_category, reading.known))
     alike = {key: text for text in reading.known if n_alike[key := fold_category(text)] == 1}
-    spelt: list[str | None] = []
-    for text in map(tidy, texts):
-        if text in known or text in reading.gaps or not alike:
-            spelt.append(known.get(text, None if text in reading.gaps else text))
-        else:
-            whole = _WHOLE_WITH_POINT.fullmatch(text)
-            spelt.append(alike.get(whole[1] if whole else fold_category(text), text))
-    return spelt
+    for text in set(filter(None, texts)).difference(known) if alike else ():
+        known[text] = alike.get(fold_category(text), text)
+    return [text and known.get(text, text) for text in texts]
 
 
 def read_times(cells: Cells, reading: Reading, style: NumberStyle, in_utc: bool) -> np.ndarray:

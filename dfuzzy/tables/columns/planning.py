@@ -124,13 +124,16 @@ class _Planner:
             is_number = True
         elif name in self.choice.categorical:
             is_number = False
+        elif role == "target" and classes is not None:
+            kind = np.asarray(classes).dtype.kind
+            is_number = (
+                kind in "fiu" or not len(classes) or (kind == "b" and declared == pa.bool_())
+            )
         elif declared is not None:
             is_truth = role == "target" and pa.types.is_boolean(declared)
             is_number = is_truth or _declared_content(declared, name, self.source) == "number"
         elif role != "target":
             is_number = False
-        elif classes is not None:
-            is_number = np.asarray(classes).dtype.kind in "fiu" or not len(classes)
         else:
             is_number = target_content(self.seen[name], name, self.source.label) == "number"
         if is_number:

@@ -93,6 +93,8 @@ class Recipe:
             kind = "category" if j in matrix.levels else "number"
             if j is None or reading.kind != kind or reading.gaps:
                 return None
+            if reading.known and not set(reading.known).issuperset(matrix.levels[j]):
+                return None
             positions.append(j)
         is_all = positions == list(range(matrix.shape[1]))
         values = matrix.values if is_all else matrix.values.take(positions, axis=1)

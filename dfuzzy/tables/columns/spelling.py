@@ -17,6 +17,8 @@ NUMBER_GAPS = frozenset({*(gap.lower() for gap in CATEGORY_GAPS), "none", "nat",
 LABEL_GAPS = frozenset({"", "?"})
 
 _GROUP_MARK = r"[ \x{00a0}\x{202f}'’]"
+_DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _EXPONENT = r"([eE][+-]?\d+)?"
 _DIGITS = r"\d[\d.,' \x{00a0}\x{202f}’]*"
 
@@ -47,14 +49,21 @@ def tidy(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    """What two spellings of one column name have in common."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).strip()).casefold()
+    """What two spellings of one column name have in common. R writes a space as a point."""
+    return re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFKC", name).strip()).casefold()
 
 
 def fold_category(text: str) -> str:
-    """The same for a word in capitals or with a full stop. Short codes may differ by case."""
+    """The same for FRONT and front, yes. and yes, or 12,0 and 12. Short codes differ by case."""
     word = unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+    if number := _DECIMAL.fullmatch(word):
+        return number[1] if number[2] in ("0", "00") else f"{number[1]}.{number[2]}"
     return word.casefold() if len(word) > 2 or word.lower() == "no" else word
+
+
+def unescape(text: str) -> str:
+    """Undo the backslashes that Weka writes inside quotes."""
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text)
 
 
 def as_strings(texts: Iterable[str | None]) -> pa.Array:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfuzzy.errors import InputError
-from dfuzzy.tables.columns.spelling import as_strings, flags, tidy
+from dfuzzy.tables.columns.spelling import as_strings, flags, tidy, unescape
 from dfuzzy.tables.files import File
 from dfuzzy.tables.limits import check_columns, check_dense_size, check_whole_file
 from dfuzzy.tables.options import ReadOptions
@@ -25,7 +25,6 @@ _CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])(?:[^,\t ]| (?!%))*+)[ ]*+(,|\t[\
 _SPARSE_CELL = re.compile(rf"""\s*+([0-9]{{1,9}})\s++({_QUOTED}|(?!['"])[^,]*+)\s*+(?:,|$)""")
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
 _WEIGHT = re.compile(r",\s*+\{([^{},\s]++)\}$")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _MISSING = ("?", "<null>", "")
 _TYPES = {"numeric": "number", "real": "number", "integer": "number"}
 _TYPES |= {"string": "string", "date": "date", "relational": "bag"}
@@ -118,7 +117,7 @@ def _unquote(token: str) -> str | None:
     token = token.strip()
     if token[:1] not in ("'", '"'):
         return None if token in _MISSING else token
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+    return unescape(token[1:-1])
 
 
 def _split(line: str) -> Row:

@@ -32,6 +32,7 @@ from dfuzzy.tables.readers.layout import (
     find_layout,
     is_value,
 )
+from dfuzzy.tables.readers.quoting import Quoting, has_single_quotes, with_double_quotes
 from dfuzzy.tables.readers.source import Cells, Piece, Source, Wanted
 
 RUN_CHARACTERS = 2**22
@@ -47,15 +48,21 @@ _MOST_LINES_IN_A_CELL = 10_000
 def read_delimited(file: File, options: ReadOptions, expected: Collection[str]) -> Source:
     with file.text(options.encoding) as text:
         lines = _head_lines(text, options.skip_rows or 0, file.label)
-    if lines and lines[0].count("\0") > len(lines[0]) // 4:
+    if lines and "\0" in lines[0]:
         raise file.encoding_error(options.encoding)
     skip, separator = options.skip_rows or 0, options.separator
     if lines and (told := re.fullmatch(r'"?sep=([ -~\t])"?\n', lines[0])):
         lines, skip, separator = lines[1:], skip + 1, separator or told[1]
-    separator = separator or _find_separator(lines)
+    single = separator in (None, ",") and has_single_quotes(lines)
+    separator = separator or _find_separator([*map(with_double_quotes, lines)] if single else lines)
+    single = single and separator == ","
+    has_labels = (options.target, options.bags, options.group) != (None, None, None)
+    quoting = Quoting.of(lines, separator, single, has_labels)
+    lines = _split_lines(quoting.standard("".join(lines).encode()))
     records = list(_records(lines, separator, skip + 1, file.label, is_whole=False))
     layout = find_layout(records, options, expected, file.label)
-    pieces = partial(_runs, file, options.encoding, _Dialect(file.label, separator, layout))
+    dialect = _Dialect(file.label, separator, layout, quoting)
+    pieces = partial(_runs, file, options.encoding, dialect)
     return Source(
         file.label,
         layout.names,
@@ -95,6 +102,10 @@ def _head_lines(text: IO[str], skip: int, label: str) -> list[str]:
     return lines
 
 
+def _split_lines(run: bytes) -> list[str]:
+    return io.StringIO(run.decode(), newline="\n").readlines()
+
+
 def _reader(lines: Sequence[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
@@ -102,7 +113,9 @@ def _reader(lines: Sequence[str], separator: str, strict: bool = False) -> Itera
 
 
 def _find_separator(lines: Sequence[str]) -> str:
-    """The one that gives rows of equal length, and cells that are numbers."""
+    """The one between quoted names, or else the one that gives equal rows and numbers."""
+    if lines and (between := re.match(r'"[^"]*"([,\t;| ]) *"', lines[0])):
+        return between[1]
     scores, lines = {}, [line for line in lines if not line.startswith("# ")] or lines
     for separator in _SEPARATORS:
         try:
@@ -112,7 +125,8 @@ def _find_separator(lines: Sequence[str]) -> str:
         widths = Counter(map(len, reversed(rows))).most_common(1)
         if not widths or widths[0][0] == 1:
             continue
-        regular = widths[0][1] / len(rows)
+        is_header_short = len(rows) > 2 and len(rows[0]) == widths[0][0] - 1 > 1
+        regular = (widths[0][1] + is_header_short) / len(rows)
         cells = [cell for row in rows for cell in row[:50]]
         clean = sum(is_value(cell) and cell[-1] != "," for cell in cells) / len(cells)
         if separator != " " or regular == 1 or (regular > 0.8 and clean > 0):
@@ -154,6 +168,7 @@ class _Dialect:
     label: str
     separator: str
     layout: Layout
+    quoting: Quoting
 
 
 def _runs(file: File, encoding: str, dialect: _Dialect) -> Iterator[Piece]:
@@ -199,6 +214,7 @@ def _end_of_rows(run: bytes) -> int:
 def _parse(
     run: bytes, line: int, n_lines: int, is_last: bool, dialect: _Dialect, wanted: Wanted
 ) -> Cells:
+    run = dialect.quoting.standard(run)
     if is_last:
         _check_last_cell(run, line + n_lines, dialect)
         run = run.rstrip(b"\n") + b"\n"
@@ -284,8 +300,7 @@ def _blanks(column: pa.ChunkedArray) -> np.ndarray:
 def _parse_irregular(
     run: bytes, line: int, is_last: bool, dialect: _Dialect, wanted: Wanted
 ) -> Cells:
-    lines = io.StringIO(run.decode(), newline="\n").readlines()
-    records = list(_records(lines, dialect.separator, line, dialect.label))
+    records = list(_records(_split_lines(run), dialect.separator, line, dialect.label))
     if is_last and records:
         check_last_row(_named(records[-1], dialect), records[-1].line, dialect.label)
     return as_cells(records, dialect.layout, wanted, dialect.label)

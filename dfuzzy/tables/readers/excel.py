@@ -27,7 +27,9 @@ def read_excel(file: File, options: ReadOptions, expected: Collection[str]) -> S
     content = file.whole("an Excel file")
     with file.reading("an Excel file"), warnings.catch_warnings(action="ignore"):
         is_old = not zipfile.is_zipfile(content) and file.extension == ".xls"
-        sheets = _xls_sheets(content) if is_old else _xlsx_sheets(content, file.label)
+        # Numbers are spelt with the mark that they will be read with.
+        mark = options.decimal or "."
+        sheets = _xls_sheets(content, mark) if is_old else _xlsx_sheets(content, mark, file.label)
         name, records = _choose_sheet(sheets, options, expected, file.label)
     layout = find_layout(records[:HEAD_ROWS], options, expected, file.label)
     rows = [record for record in records if record.line > layout.skip]
@@ -84,16 +86,16 @@ def _records(rows: Iterable[list[str]], skip: int, label: str) -> list[Record]:
     return [r._replace(cells=r.cells[margin:] + [""] * (width - len(r.cells))) for r in records]
 
 
-def _xlsx_sheets(content: io.BytesIO, label: str) -> Sheets:
+def _xlsx_sheets(content: io.BytesIO, decimal: str, label: str) -> Sheets:
     import openpyxl
 
     check_whole_file(sum(part.file_size for part in zipfile.ZipFile(content).infolist()), label)
     book = openpyxl.load_workbook(content, read_only=True, data_only=True)
     formulas = openpyxl.load_workbook(content, read_only=True)
-    return {sheet.title: _xlsx_rows(sheet, formulas[sheet.title]) for sheet in book.worksheets}
+    return {s.title: _xlsx_rows(s, formulas[s.title], decimal) for s in book.worksheets}
 
 
-def _xlsx_rows(sheet: Any, formulas: Any) -> Iterator[list[str]]:
+def _xlsx_rows(sheet: Any, formulas: Any, decimal: str) -> Iterator[list[str]]:
     from openpyxl.cell.read_only import EMPTY_CELL
 
     # Some programs record a wrong size, at which the reader would stop.
@@ -101,7 +103,9 @@ def _xlsx_rows(sheet: Any, formulas: Any) -> Iterator[list[str]]:
     formulas.reset_dimensions()
     formula_rows = enumerate(formulas.iter_rows())
     for index, row in enumerate(sheet.iter_rows()):
-        cells = ["" if c.value is None else _as_text(c.value, c.number_format) for c in row]
+        cells = [
+            "" if c.value is None else _as_text(c.value, c.number_format, decimal) for c in row
+        ]
         if any(c.value is None and c is not EMPTY_CELL and c.data_type == "n" for c in row):
             written = next(found for number, found in formula_rows if number == index)
             for j, cell in enumerate(written):
@@ -113,22 +117,28 @@ def _xlsx_rows(sheet: Any, formulas: Any) -> Iterator[list[str]]:
         yield cells
 
 
-def _xls_sheets(content: io.BytesIO) -> Sheets:
+def _xls_sheets(content: io.BytesIO, decimal: str) -> Sheets:
     import xlrd
 
-    book = xlrd.open_workbook(file_contents=content.getvalue(), logfile=io.StringIO())
+    book = xlrd.open_workbook(
+        file_contents=content.getvalue(), logfile=io.StringIO(), formatting_info=True
+    )
 
     def text(cell: Any) -> str:
         if cell.ctype == xlrd.XL_CELL_DATE:
-            return _as_text(xlrd.xldate_as_datetime(cell.value, book.datemode))
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return _as_text(moment.time() if cell.value < 1 else moment)
         if cell.ctype == xlrd.XL_CELL_ERROR:
             return xlrd.error_text_from_code[cell.value]
+        if cell.ctype == xlrd.XL_CELL_NUMBER:
+            shown = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+            return _as_text(cell.value, shown and shown.format_str, decimal)
         return _as_text(bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value)
 
     return {s.name: (list(map(text, row)) for row in s.get_rows()) for s in book.sheets()}
 
 
-def _as_text(value: Any, number_format: str | None = None) -> str:
+def _as_text(value: Any, number_format: str | None = None, decimal: str = ".") -> str:
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -137,4 +147,4 @@ def _as_text(value: Any, number_format: str | None = None) -> str:
         # The format 000 is how a sheet keeps a code such as 007.
         padded = re.fullmatch("0+", number_format or "")
         return str(int(value)).zfill(len(padded[0]) if padded else 0)
-    return repr(value)
+    return repr(value).replace(".", decimal)

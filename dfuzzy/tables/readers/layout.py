@@ -16,6 +16,8 @@ HEAD_ROWS = 1000
 
 _VALUE = re.compile(r"[+\-−]?[.,]?\d[\d.,:/\-+ '\xa0eETZ]*|[+-]?(?i:inf|infinity)")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_ID_NAME = re.compile(r"(^|[\W_])(id|name|no|nr|index|row)$", re.IGNORECASE)
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
 _COLUMNS_TO_JUDGE = 200
 
 
@@ -53,6 +55,10 @@ def find_layout(
     n_fields = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
     check_columns(n_fields, label)
     records = [_join_comment_mark(record, n_fields) for record in records]
+    if options.header is not False and _has_row_names(records, n_fields, expected):
+        names, unused = _name_columns(["", *records[0].cells], [r.cells for r in records[1:]])
+        note = "The header is one name short, so the first column was taken for row names."
+        return Layout(names, True, records[0].last_line, n_fields, unused, (note,))
     start = 0 if options.skip_rows is not None else _count_titles(records, n_fields)
     titles, (first, *body) = records[:start], records[start:]
     rows = [record.cells for record in body]
@@ -81,6 +87,29 @@ def check_last_row(cells: Sequence[str], line: int, label: str) -> None:
     has_blanks = len(filled) < len(cells)
     if has_blanks and filled and _TOTAL.fullmatch(filled[0]) and all(map(is_value, filled[1:])):
         raise InputError(f"{label}, row {line}: this is a row of totals, not data. Delete it.")
+
+
+def _has_row_names(records: Sequence[Record], n_fields: int, expected: Collection[str]) -> bool:
+    """R's write.table gives the column of row names no place in the header.
+
+    A title has a header below it, and a header that lacks its last name sits one column off.
+    """
+    header, *rows = (record.cells for record in records)
+    if not rows or len(header) != n_fields - 1 or n_fields < 3 or _is_comment(records[0]):
+        return False
+    if not _holds_ids(rows, 0) or (_ID_NAME.search(header[0].strip()) and not _holds_ids(rows, 1)):
+        return False
+    first = [cell.strip() for cell in rows[0]]
+    votes = {_vote(first, rows[1:], j) for j in _columns_to_judge(len(first))}
+    is_second_header = "name" in votes or ("new" in votes and "value" not in votes)
+    is_second_header |= any(fold(cell) in expected and not is_value(cell) for cell in first)
+    ends_blank = not any(cells[-1].strip() for cells in rows)
+    return not (is_second_header or ends_blank or any(map(_is_value_or_gap, header)))
+
+
+def _holds_ids(rows: Sequence[list[str]], j: int) -> bool:
+    ids = {cells[j].strip() for cells in rows if j < len(cells)}
+    return len(ids) == len(rows) and not any(map(_FRACTION.fullmatch, ids))
 
 
 def _is_row_with_gaps(record: Record, n_fields: int) -> bool:
@@ -182,7 +211,7 @@ def _name_columns(
     """A column without a name is unused if it is empty or the first, which is a row index."""
     names = [tidy(cell) for cell in header]
     names[0] = re.sub(r"^# (?=\S+$)", "", names[0])
-    unused = [name for name in names[:1] if name == "Unnamed: 0"]
+    unused = [name for name in names if re.fullmatch(r"Unnamed: 0(\.\d+)*", name)]
     for j in [j for j, name in enumerate(names) if not name]:
         names[j] = fresh_name(f"x{j}", names)
         if j == 0 or not any(row[j].strip() for row in rows if j < len(row)):
