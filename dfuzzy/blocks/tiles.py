@@ -17,6 +17,16 @@ from dfuzzy.blocks.threads import as_task
 _TILE_CELLS = 2**21
 
 
+class _Mapped:
+    """A memory-mapped array without its `copy` method, with which Dask would load all of it."""
+
+    def __init__(self, array: np.memmap) -> None:
+        self.array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
+
+    def __getitem__(self, tile: Any) -> np.ndarray:
+        return np.array(self.array[tile])
+
+
 def as_lazy_array(array: Any) -> Any:
     """A Dask array as it is, or a stored array in tiles that are multiples of its chunks."""
     import dask.array as da
@@ -27,7 +37,8 @@ def as_lazy_array(array: Any) -> Any:
     stored = getattr(array, "chunks", None)
     chunks = da.core.normalize_chunks("auto", array.shape, limit, array.dtype, stored)
     # A name made from the array's path would return old values after it has been rewritten.
-    return da.from_array(array, chunks, name=unique_name("raster"))
+    name = unique_name("raster")
+    return da.from_array(_Mapped(array) if isinstance(array, np.memmap) else array, chunks, name)
 
 
 def map_tiles(

@@ -3,7 +3,8 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone
@@ -16,6 +17,9 @@ from dfuzzy.errors import InputError
 from dfuzzy.tables.labels import as_rows
 
 NO_LABEL = -1
+
+_MOST_COLOURS = 4
+_MOST_PLAIN_BANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,7 @@ def segment(
     image: Any,
     model: FuzzyCMeans | None = None,
     *,
-    feature_axis: int | None = -1,
+    feature_axis: int | Literal["auto"] | None = "auto",
     mask: Any = None,
     nodata: float | None = None,
     fit: bool = True,
@@ -55,8 +59,9 @@ def segment(
     image : array
     model : FuzzyCMeans, optional
         A copy of it is fitted on the pixels. With `fit=False` it is used as it is.
-    feature_axis : int or None, default=-1
+    feature_axis : int, None or "auto"
         The axis of bands or channels. None for a grey image, whose memberships gain a last axis.
+        By default it is the last, and a shape that leaves this in doubt is refused.
     mask : boolean array of the image's shape without its feature axis, optional
         True for the pixels to use. The mask of a NumPy masked array is obeyed as well.
     nodata : number, optional
@@ -72,6 +77,10 @@ def segment(
     model = FuzzyCMeans() if model is None else model
     if not isinstance(model, FuzzyCMeans):
         raise InputError(f"Give a model such as FuzzyCMeans(4), not {model!r}.")
+    image = _as_array(image)
+    if feature_axis == "auto":
+        _check_bands_are_last(image.shape)
+        feature_axis = -1
     bands = _bands_last(image, feature_axis)
     masks = () if mask is None else (_checked_mask(mask, bands.shape[:-1]),)
     dtype = np.result_type(bands.dtype, np.float32)
@@ -79,6 +88,8 @@ def segment(
     pixels = map_tiles(_blank_out, bands, *masks, dtype=dtype, depth=depth, nodata=nodata)
     if fit:
         model = _fitted(clone(model), pixels)
+    elif not hasattr(model, "model_"):
+        raise InputError("With fit=False, give a fitted model, such as an earlier maps.model.")
     elif model.n_features_in_ != depth:
         raise InputError(
             f"The image has {depth} bands, but the model was fitted on {model.n_features_in_}. "
@@ -88,6 +99,11 @@ def segment(
 
 
 def _as_array(array: Any) -> Any:
+    if isinstance(array, str | PathLike):
+        raise InputError(
+            f"Give an array, not the path {str(array)!r}. Open it first, with zarr.open_array, "
+            "numpy.load or PIL.Image.open."
+        )
     array = array.data if hasattr(array, "dims") else array  # xarray
     if isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
         return array
@@ -95,8 +111,18 @@ def _as_array(array: Any) -> Any:
     return as_lazy_array(array) if is_stored else np.asarray(array)
 
 
+def _check_bands_are_last(shape: tuple[int, ...]) -> None:
+    """Rasters often have their bands first, and scans have none: a width must not pass for them."""
+    if len(shape) < 2 or shape[-1] <= _MOST_COLOURS:
+        return
+    if len(shape) == 2 or shape[-1] > _MOST_PLAIN_BANDS or shape[-1] >= min(shape[:-1]):
+        raise InputError(
+            f"An image of shape {shape} may have its bands first, last, or none. Give "
+            "feature_axis=0, feature_axis=-1, or feature_axis=None if it is grey."
+        )
+
+
 def _bands_last(image: Any, feature_axis: int | None) -> Any:
-    image = _as_array(image)
     if image.dtype.kind not in "fiub" or not np.all(np.array(image.shape) > 0):
         raise InputError(
             f"An image must hold numbers and have a known size above zero, but this has the type "
@@ -106,11 +132,6 @@ def _bands_last(image: Any, feature_axis: int | None) -> Any:
         return image[..., None]
     if not -image.ndim <= feature_axis < image.ndim or image.ndim < 2:
         raise InputError(f"An image of shape {image.shape} has no feature_axis={feature_axis}.")
-    if image.ndim == 2 and feature_axis == -1 and image.shape[-1] > 4:
-        raise InputError(
-            f"An image of shape {image.shape} may be grey, or a line of pixels with "
-            f"{image.shape[-1]} bands. Give feature_axis=None or feature_axis=1."
-        )
     return np.moveaxis(image, feature_axis, -1)
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -56,7 +58,33 @@ def test_volumes_nan_and_masked_arrays(image):
     assert np.isnan(volume).sum() == 1
 
 
+def test_a_memory_mapped_image_is_not_loaded(image, tmp_path):
+    model = segment(image, MODEL).model
+    scene = np.lib.format.open_memmap(tmp_path / "s.npy", "w+", np.uint8, (4000, 4000, 3))
+    scene[:12, :10] = image
+    tracemalloc.start()
+    labels = segment(scene, model, fit=False).labels
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < scene.nbytes / 4
+    assert (
+        labels[:12, :10].compute().ravel().tolist() == model.predict(image.reshape(-1, 3)).tolist()
+    )
+
+
+@pytest.mark.parametrize("shape", [(3, 12, 10), (30, 30, 20), (12, 10)])
+def test_a_width_never_passes_for_bands(shape):
+    image = np.random.default_rng(0).random(shape)
+    with pytest.raises(InputError, match="feature_axis=0"):
+        segment(image, MODEL)
+    assert segment(image, FuzzyCMeans(2, m=2), feature_axis=-1).labels.shape == shape[:-1]
+
+
 def test_bad_input(image):
+    with pytest.raises(InputError, match="not the path"):
+        segment("photo.png", MODEL)
+    with pytest.raises(InputError, match="give a fitted model"):
+        segment(image, MODEL, fit=False)
     with pytest.raises(InputError, match="mask has shape"):
         segment(image, MODEL, mask=np.ones((10, 12), bool))
     with pytest.raises(InputError, match="Every pixel is masked"):
