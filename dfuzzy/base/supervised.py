@@ -39,7 +39,8 @@ class Supervised(Estimator):
     def rules(self) -> RuleSet:
         """The model as IF-THEN rules, with real column names and in original units."""
         self._require_fitted()
-        return self._rules()
+        timestamps = dict.fromkeys(c.source for c in self.schema_.columns if c.source != c.name)
+        return replace(self._rules(), timestamps=tuple(timestamps))
 
     def _rules(self) -> RuleSet:
         raise NotImplementedError

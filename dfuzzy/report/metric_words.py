@@ -58,4 +58,4 @@ def _figure(value: float, is_share: bool, is_loss: bool) -> str:
         return "–"
     if is_share:
         return f"{value:.1%}" if 0.001 < value < 0.999 else percent(value)
-    return format_number(-value if is_loss else value, value / 10)
+    return format_number(-value if is_loss else value, value / 100)

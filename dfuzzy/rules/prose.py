@@ -50,7 +50,7 @@ class Prose:
             others = [c for c in self._pairs.get(column) or () if c not in term.categories]
             words = plain(others[0]) if others else words
         takes_gaps = condition.if_missing == 1 and not isinstance(term, Missing)
-        return f"{self.name(column)} is {words}" + " (or missing)" * (
+        return f"{self.name(column)} is {words}" + " (or is missing)" * (
             takes_gaps and column in self._with_gaps
         )
 

@@ -27,7 +27,8 @@ class Condition:
 
     def __str__(self) -> str:
         takes_gaps = self.if_missing == 1 and not isinstance(self.term, Missing)
-        return plain(f"{self.column} {self.term.describe(self.word)}{' or missing' * takes_gaps}")
+        gaps = ", or is missing" * takes_gaps
+        return plain(f"{self.column} {self.term.describe(self.word)}{gaps}")
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ class RuleSet:
         Definitions of derived inputs, and whatever else a reader must know.
     threshold : tuple of (class, float), optional
         That class is predicted from this probability up.
+    timestamps : tuple of str
+        Each of these columns is read as two, with " hour" and " weekday" after its name.
     """
 
     rules: tuple[Rule, ...]
@@ -116,6 +119,7 @@ class RuleSet:
     linear: Linear | None = None
     notes: tuple[str, ...] = ()
     threshold: tuple[Any, float] | None = None
+    timestamps: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         ranked = sorted(self.rules, key=lambda rule: -rule.importance)

@@ -14,7 +14,18 @@ import numpy as np
 from dfuzzy.errors import InputError
 from dfuzzy.rules.layered import LayeredRuleSet
 from dfuzzy.rules.rule_set import Condition, Input, Linear, RuleSet
-from dfuzzy.rules.sql_text import Query, clipped, is_none_of, is_one_of, name, number, text, total
+from dfuzzy.rules.sql_text import (
+    Query,
+    clipped,
+    hour_of,
+    is_none_of,
+    is_one_of,
+    name,
+    number,
+    text,
+    total,
+    weekday_of,
+)
 from dfuzzy.rules.terms import Gaussian, Graded, Missing, OneOf, Trapezoid
 from dfuzzy.tables.columns.spelling import CATEGORY_GAPS
 from dfuzzy.tables.table import as_text
@@ -71,6 +82,11 @@ class _Values:
 
     def __init__(self, rules: RuleSet) -> None:
         self._numbers: set[str] = set()
+        self._derived = {
+            f"{column} {part}": of(f"source.{name(column)}")
+            for column in rules.timestamps
+            for part, of in (("hour", hour_of), ("weekday", weekday_of))
+        }
         self._categories: dict[str, set[str]] = {}
         for item in rules.inputs:
             self._note(item.column, item.kind == "number", [item.category])
@@ -96,7 +112,7 @@ class _Values:
                     f"SQL cannot tell the columns {seen[column.lower()]!r} and {column!r} apart. "
                     "Rename one and train again."
                 )
-            source = f"source.{name(column)}"
+            source = self._derived.get(column) or f"source.{name(column)}"
             kind = "DOUBLE PRECISION" if column in self._numbers else "TEXT"
             gaps = CATEGORY_GAPS if self._categories[column] else {*CATEGORY_GAPS, "-nan", "None"}
             is_present = is_none_of(f"CAST({source} AS TEXT)", gaps - self._categories[column])

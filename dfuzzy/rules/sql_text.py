@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from dfuzzy.errors import InputError
+from dfuzzy.tables.table import WEEKDAYS
 
 MOST_COLUMNS = 1600  # PostgreSQL allows 1,664 in a step
 _TERMS_IN_BRACKETS = 32
@@ -61,6 +62,30 @@ def clipped(value: str, low: float, high: float) -> str:
         if math.isfinite(limit)
     )
     return f"CASE {cases}ELSE {value} END" if cases else value
+
+
+def hour_of(timestamp: str) -> str:
+    """From its ISO text, since the databases share no function on dates. A date has hour 0."""
+    return _if_date(timestamp, _digits(timestamp, 12, 2))
+
+
+def weekday_of(timestamp: str) -> str:
+    """Sakamoto's formula, with years that begin in March and weeks that begin on Monday."""
+    month = _digits(timestamp, 6, 2)
+    year = f"({_digits(timestamp, 1, 4)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"
+    leaps = [f"({year} - {year} % {period}) / {period}" for period in (4, 100, 400)]
+    offset = f"CAST(SUBSTR('621462403513', {month}, 1) AS INTEGER)"
+    days = f"{year} + {leaps[0]} - {leaps[1]} + {leaps[2]} + {offset} + {_digits(timestamp, 9, 2)}"
+    cases = " ".join(f"WHEN {k} THEN {text(day)}" for k, day in enumerate(WEEKDAYS))
+    return _if_date(timestamp, f"CASE CAST({days} AS INTEGER) % 7 {cases} END")
+
+
+def _digits(timestamp: str, start: int, length: int) -> str:
+    return f"CAST(SUBSTR(CAST({timestamp} AS TEXT) || ' 00', {start}, {length}) AS INTEGER)"
+
+
+def _if_date(timestamp: str, expression: str) -> str:
+    return f"CASE WHEN CAST({timestamp} AS TEXT) LIKE '____-__-__%' THEN {expression} END"
 
 
 class Query:

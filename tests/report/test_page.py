@@ -35,7 +35,7 @@ def test_every_rule_model_is_told_without_symbols(name, text_of):
     assert "from the training data" not in text
     assert all(re.search(rf"\b{rule.id}\b", text) for rule in model.rules())
     score = model.score(X, y)
-    assert (f"{score:.2f}" if name == "regressor" else f"{score:.1%}") in text
+    assert (f"1 at best. {score:.4g}" if name == "regressor" else f"{score:.1%}") in text
     examples = re.findall(r"Row (\d+): (\S+)", text)
     assert len(examples) == 3
     for number, said in examples:

@@ -70,6 +70,15 @@ def test_booleans_and_codes_in_other_types(database):
         assert_same(model, X, database, X.astype(types))
 
 
+def test_timestamps_give_their_hour_and_weekday(database):
+    sent = pd.Series(pd.date_range("1899-12-01", "2101-01-01", periods=400).floor("s"))
+    X = pd.DataFrame({"sent": sent.where(sent.index != 3)})
+    model = RULE_MODELS["tsk"]().fit(X, (sent.dt.day_of_week + sent.dt.hour // 8) % 3)
+    assert_same(model, X, database, X.astype(str) if database is in_sqlite else X)
+    days = X.assign(sent=X.sent.dt.floor("D"))
+    assert_same(model, days, database, X.assign(sent=X.sent.dt.strftime("%Y-%m-%d")))
+
+
 def test_gaps_that_an_import_left_as_text(database):
     X, _ = table_for("idtsk")
     for gap in ("", "NA", "NaN"):
