@@ -57,7 +57,7 @@ def _best_term(
     for t in range(n_terms):
         if g[t] > best:
             best, pick = g[t], t
-    return best, pick
+    return float(best), pick
 
 
 @subroutine
@@ -72,7 +72,7 @@ def _best_set(sums: np.ndarray, ridge: float, price: float, members: np.ndarray)
         total_h += sums[b, 1]
     best, best_side, best_limit, best_rest = 0.0, 0.0, 0.0, False
     for side in (-1.0, 1.0):
-        g, h, limit = 0.0, 0.0, np.float64(1e30)
+        g, h, limit = 0.0, 0.0, 1e30
         for size in range(min(len(sums) - 1, 12)):
             ratio, taken = 0.0, -1
             for b in range(len(sums)):
@@ -130,9 +130,9 @@ def grow_rules(
                 firing[i] = 1
             for other in range(length):
                 if other != slot and columns[s, other] != EMPTY:
-                    j = np.uint64(columns[s, other])
+                    source = np.uint64(columns[s, other])
                     for i in range(n_rows):
-                        firing[i] *= tables[s, other, bins[i, j]]
+                        firing[i] *= tables[s, other, bins[i, source]]
             g, h = _fill_histograms(sums, bins, searched[s], gradients[s], hessians[s], firing)
             best, chosen = g * g / (h + ridge) + price, EMPTY
             for c in range(searched.shape[1]):
@@ -147,7 +147,7 @@ def grow_rules(
                 else:
                     gain, pick = _best_set(own, ridge, price / 2, members), OWN_TABLE
                 if gain > best:
-                    best, chosen, picks[s, slot] = gain, j, pick
+                    best, chosen, picks[s, slot] = gain, int(j), pick
                     for b in range(n_bins[j]):
                         tables[s, slot, b] = grades[j, b, pick] if n_terms[j] else members[b]
             columns[s, slot] = chosen

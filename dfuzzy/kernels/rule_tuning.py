@@ -4,6 +4,8 @@ Rows run along the last axis of every array. A ramp is (centre, width, first cen
 direction, grade of a gap), and rule k is its gate times the ramps `starts[k]:starts[k + 1]`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from dfuzzy.kernels.compiling import kernel, subroutine
@@ -97,7 +99,7 @@ def _to_steps(slopes: np.ndarray, moments: np.ndarray, step: int, n_steps: int) 
 @subroutine
 def _ramp_slopes(
     ramp: np.ndarray, along: np.ndarray, blame: np.ndarray, scale: int, pull: float
-) -> tuple[float, float]:
+) -> tuple[Any, Any]:
     """Slopes in the centre and the log width. `blame` is the slope in the rule's log firing."""
     shift, stretch = _0, _0
     for i in range(len(along)):

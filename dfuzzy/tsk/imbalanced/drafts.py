@@ -111,11 +111,11 @@ class Conditions(NamedTuple):
 
     def firing(self, lesson: Lesson) -> np.ndarray:
         """Shape (n_rules, n_rows)."""
-        firing, _, starts, columns, ramps = self._unpack(lesson)
+        firing, _, starts, columns, ramps = self.unpack(lesson)
         rule_tuning.apply_ramps(firing, lesson.values, starts, columns, ramps)
         return firing
 
-    def _unpack(self, lesson: Lesson) -> tuple[np.ndarray, ...]:
+    def unpack(self, lesson: Lesson) -> tuple[np.ndarray, ...]:
         """Gates, which sides of which slots have ramps, and the ramps as the kernels take them."""
         n_rules, used = len(self.columns), self.columns != EMPTY
         is_ramped = used & lesson.vocabulary.is_ramped[self.columns]
@@ -174,7 +174,7 @@ def blank_draft(lesson: Lesson) -> Draft:
 
 def tuned(lesson: Lesson, draft: Draft, style: Style, effort: float = 1.0) -> Draft:
     """Move the linear stage, the effects and the ramps together, down the gradient."""
-    gates, present, starts, columns, ramps = draft.conditions._unpack(lesson)
+    gates, present, starts, columns, ramps = draft.conditions.unpack(lesson)
     n_tiles = len(lesson.weight) // lesson.tile
     n_steps = int(effort * min(max(style.epochs * n_tiles, style.least_steps), style.most_steps))
     spreads = lesson.components.spreads[: len(lesson.inputs)]

@@ -198,7 +198,8 @@ def _forward_selection(
     slope = gradient[:, n_old:] - (projected @ gradient[:, :n_old, None])[..., 0]
     lengths = np.sqrt(np.diag(overlap))
     is_same = overlap[n_known:] >= _SAME_RULE * np.outer(lengths[n_known:], lengths)
-    is_open, chosen = ~is_same[:, :n_known].any(axis=1), []
+    is_open = ~is_same[:, :n_known].any(axis=1)
+    chosen: list[int] = []
     while len(chosen) < most and is_open.any():
         pivots = np.maximum(np.einsum("mqq->mq", curvature), 1e-6)
         gains = np.where(is_open, (slope**2 / pivots).sum(axis=0) - prices, 0)

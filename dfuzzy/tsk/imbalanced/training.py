@@ -32,19 +32,18 @@ COMMITTEE_ROWS = 2000
 _TOTALS = (3, 7, 12, 18, 26, 36, 48, 63, 80)  # rules after each layer; later ones add 20
 _SPARE_SHARE = 0.35  # a layer grows this many more rules than it may keep, and prunes
 _HELD_BACK = 7  # one observation in so many
-_PATIENCE = 2
+_PATIENCE = 2  # layers without a gain before the search ends; votes have no noise, and need one
 _ROWS_PER_RULE = 5
 _SHRINKING = 0.85
 _RIDGE_BESIDE_RULES = 10.0  # a freer linear stage imitates thresholds, and hides them
 _TRAINING_SAY = 0.2
 
-_GENTLE = (0.4, 0.65, 1, 0.5, 1)
 _FROM_ROWS = Style(
-    1.0,
-    0.05,
-    1.5,
-    0.5,
-    _GENTLE,
+    linear_ridge=1.0,
+    ridge=0.05,
+    pull=1.5,
+    price=0.5,
+    trust=(0.4, 0.65, 1, 0.5, 1),
     upkeep=2.0,
     search_rows=12_000,
     epochs=50,
@@ -53,11 +52,11 @@ _FROM_ROWS = Style(
     ramp_rate=0.04,
 )
 _FROM_VOTES = Style(
-    0.1,
-    0.03,
-    0.02,
-    0.005,
-    (0.6, 0.8, 1, 0.7, 1),
+    linear_ridge=0.1,
+    ridge=0.03,
+    pull=0.02,
+    price=0.005,
+    trust=(0.6, 0.8, 1, 0.7, 1),
     upkeep=0.05,
     search_rows=1000,
     epochs=8,
@@ -164,10 +163,8 @@ def plan_course(material: Material, has_rules: bool) -> Course:
     whole = material.whole(weight * (1 - shares[0]))
     folds = [material.fold(whole, share) for share in shares[: _HELD_BACK if is_small else 1]]
     lesson, exam, _ = folds[0]
-    style, price = (
-        with_best_linear_ridge(_FROM_ROWS, folds, _RIDGE_BESIDE_RULES * has_rules),
-        _PRICE_ON_ROWS * _error_of_guessing(exam),
-    )
+    style = with_best_linear_ridge(_FROM_ROWS, folds, _RIDGE_BESIDE_RULES if has_rules else 0)
+    price = _PRICE_ON_ROWS * _error_of_guessing(exam)
     return Course(material, style, lesson, exam, whole.reweighted(weight), price)
 
 
