@@ -175,7 +175,7 @@ class _Dispatcher:
                 batch, _ = self._running.pop(future)
                 try:
                     with released([future]):
-                        values, seconds = gather(self._client, future)
+                        ((values, seconds),) = gather(self._client, [future])
                     fitting = int(len(batch) * _SHORTEST_TASK / max(seconds, 1e-6)) + 1
                     self._batch_size = min(fitting, 2 * self._batch_size)
                 except KilledWorker as error:

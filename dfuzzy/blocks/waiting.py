@@ -41,8 +41,17 @@ def wait_for(client: Any, start: Callable[[], Awaitable[T]]) -> T:
         raise
 
 
-def gather(client: Any, futures: Any) -> Any:
-    return wait_for(client, lambda: client.gather(futures, asynchronous=True))
+def gather(client: Any, futures: list[Any]) -> list[Any]:
+    from distributed import as_completed
+
+    async def fetch() -> list[Any]:
+        # Dask's gather waits too, but logs stray errors if it is interrupted meanwhile.
+        async for future in as_completed(futures, loop=client.loop):
+            if future.status != "finished":
+                break
+        return await client.gather(futures, asynchronous=True)
+
+    return wait_for(client, fetch)
 
 
 def describe_workers(client: Any) -> dict[str, dict[str, Any]]:
@@ -84,14 +93,12 @@ async def _watch(client: Any) -> Any:
     silence, patience = _seconds("scheduler-timeout", 60), patience_for_workers()
     last_worked = time.monotonic()
     while True:
-        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-        require_scheduler(client)
         try:
-            running = await asyncio.wait_for(client.scheduler.ncores_running(), silence)
+            running = await asyncio.wait_for(
+                _running_workers(client), silence + _SECONDS_BETWEEN_LOOKS
+            )
         except TimeoutError:
             raise _lost_scheduler(f": it has not answered for {silence:g} s") from None
-        except OSError:
-            raise _lost_scheduler() from None
         if running:
             last_worked = time.monotonic()
         elif time.monotonic() - last_worked > patience:
@@ -99,6 +106,16 @@ async def _watch(client: Any) -> Any:
                 f"The cluster has had no workers for {patience:g} s, or only ones that paused for "
                 f"lack of memory. Start workers and {_RUN_AGAIN}"
             )
+
+
+async def _running_workers(client: Any) -> dict[str, int]:
+    while True:
+        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        require_scheduler(client)
+        try:
+            return await client.scheduler.ncores_running()
+        except OSError:
+            continue  # a scheduler that is only busy can miss a new connection
 
 
 def patience_for_workers() -> float:

@@ -242,6 +242,7 @@ if __name__ == "__main__":
     parser.add_argument("--blocks", type=int, default=2000)
     parser.add_argument("--fits", type=int, default=50)
     given = parser.parse_args()
+    dask.config.set({"dfuzzy.scheduler-timeout": "10m"})
     for name in given.sections or SECTIONS:
         with TemporaryDirectory(prefix="dfuzzy-") as scratch:
             SECTIONS[name](Path(scratch), given)

@@ -1,10 +1,17 @@
 import os
 import shutil
 
+import dask
 import pytest
 
 from dfuzzy.cli import main
 from tests.cluster.deployment import Deployment
+
+
+@pytest.fixture(autouse=True)
+def patient():
+    with dask.config.set({"dfuzzy.scheduler-timeout": "10m"}):
+        yield
 
 
 def _deployment(folder):
