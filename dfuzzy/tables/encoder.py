@@ -9,6 +9,7 @@ import numpy as np
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import cells
 from dfuzzy.kernels.cells import IS_MISSING, NUMBER
+from dfuzzy.tables.ordering import column_batches
 from dfuzzy.tables.sample import Sample
 from dfuzzy.tables.schema import Column, Schema
 
@@ -76,25 +77,24 @@ def standardising_encoder(schema: Schema, sample: Sample) -> Encoder:
     Gaps get the median and an indicator. Indicators are not scaled up, however rare they are.
     """
     few, inputs = sample.thinned(_ROWS_FOR_QUANTILES), []
+    varying = np.flatnonzero([c.categories is None and c.high > c.low for c in schema.columns])
+    for batch in column_batches(varying, len(few)):
+        inputs += _standardised_numbers(batch, schema, few)
     for j, column in enumerate(schema.columns):
-        if column.categories is None and column.high > column.low:
-            inputs.append(_standardised_number(j, column, few))
-        levels, values = _indicator_levels(column), sample.codes[:, j]
-        scale = 0.5 if len(levels) == 1 else 0.5**0.5
-        for level in levels:
-            flags = np.isnan(values) if level == IS_MISSING else values == level
-            share = sample.weight @ flags / sample.weight.sum()
-            if flags.any() and not flags.all():
-                inputs.append(_Input(j, level, shift=share, scale=scale))
+        inputs += _centred_indicators(j, column, sample)
+    inputs.sort(key=lambda each: each.source)
     return _assemble(inputs or [_Input(0, NUMBER, low=0.0, high=0.0)])
 
 
 def plain_encoder(schema: Schema, sample: Sample) -> Encoder:
     """Numbers as given, with the median for a gap, and a 0/1 indicator for each category."""
     few, inputs = sample.thinned(_ROWS_FOR_QUANTILES), []
+    medians = np.zeros(len(schema))
+    for batch in column_batches(np.flatnonzero(schema.n_categories < 0), len(few)):
+        medians[batch] = few.quantiles(batch, np.array([0.5]))[:, 0]
     for j, column in enumerate(schema.columns):
         if column.categories is None:
-            inputs.append(_Input(j, NUMBER, fill=few.quantiles(j, np.array([0.5]))[0]))
+            inputs.append(_Input(j, NUMBER, fill=medians[j]))
         else:
             inputs += [_Input(j, code) for code in range(len(column.categories[:MAX_INDICATORS]))]
     return _assemble(inputs or [_Input(0, NUMBER, low=0.0, high=0.0)])
@@ -113,19 +113,39 @@ def _indicator_levels(column: Column) -> list[int]:
     return [*range(min(n_categories, MAX_INDICATORS)), *gap]
 
 
-def _standardised_number(j: int, column: Column, sample: Sample) -> _Input:
+def _centred_indicators(j: int, column: Column, sample: Sample) -> list[_Input]:
+    """Those that are set in some rows, but not in all."""
+    if not (levels := _indicator_levels(column)):
+        return []
+    values = sample.codes[:, j]
+    slots = np.where(values == values, values if column.categories else 0, IS_MISSING)
+    slots = slots.astype(np.intp) - IS_MISSING
+    masses = np.bincount(slots, sample.weight, max(levels) - IS_MISSING + 1)
+    shares, scale = (masses / masses.sum()).tolist(), 0.5 if len(levels) == 1 else 0.5**0.5
+    return [
+        _Input(j, level, shift=shares[level - IS_MISSING], scale=scale)
+        for level in (levels if np.count_nonzero(masses) > 1 else ())
+        if shares[level - IS_MISSING]
+    ]
+
+
+def _standardised_numbers(columns: np.ndarray, schema: Schema, sample: Sample) -> list[_Input]:
     """Clip half the central range beyond the 1% tails: at 4.7 σ for a normal column."""
+    ranges = np.array([(schema.columns[j].low, schema.columns[j].high) for j in columns])
+    least, most = ranges.T[:, :, None]
     tail = min(max(_TAIL, 2.5 / sample.count.sum()), 0.25)
-    lower, median, upper = sample.quantiles(j, np.array([tail, 0.5, 1 - tail]))
+    lower, median, upper = sample.quantiles(columns, np.array([tail, 0.5, 1 - tail])).T[:, :, None]
     margin = (upper - lower) / 2
-    low, high = (lower - margin, upper + margin) if margin else (column.low, column.high)
-    values = np.clip(np.nan_to_num(sample.codes[:, j], nan=median), low, high)
-    shares = sample.weight / sample.weight.sum()
-    mean = median + shares @ (values - median)
-    scale = (high - low) * np.sqrt(shares @ ((values - mean) / (high - low)) ** 2)
-    if ((values == column.low) | (values == column.high)).all() or not margin:
-        scale = (column.high - column.low) / 2  # a flag or a nearly constant column
-    return _Input(j, NUMBER, median, low, high, mean, scale)
+    low, high = np.where(margin > 0, (lower - margin, upper + margin), (least, most))
+    values = sample.codes.T[columns]
+    values = np.clip(np.where(values == values, values, median), low, high)
+    shares = sample.weight[:, None] / sample.weight.sum()
+    mean = median + (values - median) @ shares
+    scale = (high - low) * np.sqrt(((values - mean) / (high - low)) ** 2 @ shares)
+    is_flag = ((values == least) | (values == most)).all(axis=1, keepdims=True)
+    scale = np.where(is_flag | (margin == 0), (most - least) / 2, scale)  # or nearly constant
+    settings = np.hstack([median, low, high, mean, scale]).tolist()
+    return [_Input(j, NUMBER, *row) for j, row in zip(columns.tolist(), settings, strict=True)]
 
 
 def _name(column: Column, level: int) -> str:

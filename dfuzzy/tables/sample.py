@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dfuzzy.kernels import cells
+from dfuzzy.tables.ordering import positions_reaching, sort_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +46,12 @@ class Sample:
         weight = self.weight[rows] / chance[rows]
         return Sample(self.codes[rows], self.y[rows], weight, self.count[rows], False)
 
-    def quantiles(self, column: int, shares: np.ndarray) -> np.ndarray:
-        """Weighted quantiles of a column's present cells; zeros if it has none."""
-        values = self.codes[:, column]
-        order = np.argsort(values)[: np.count_nonzero(values == values)]
-        if not len(order):
-            return np.zeros(len(shares))
-        reached = np.cumsum(self.weight[order])
-        # The margin keeps a share that falls exactly on a step from turning on rounding.
-        return values[order[np.searchsorted(reached, shares * reached[-1] * (1 - 1e-10))]]
+    def quantiles(self, columns: int | np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Weighted quantiles of a column's present cells, or zeros; a row for each of several."""
+        order, ordered = sort_columns(self.codes.T[np.atleast_1d(columns)])
+        positions = positions_reaching(self.weight.take(order) * (ordered == ordered), shares)
+        found = ordered[np.arange(len(ordered))[:, None], positions]
+        return np.where(found == found, found, 0.0).reshape(*np.shape(columns), len(shares))
 
 
 def class_rates(class_rows: np.ndarray, class_weights: np.ndarray, n_rows: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dfuzzy.kernels import tree_rows
+from dfuzzy.tables.ordering import Distinct, capped, column_batches, distinct_cells, run_starts
 from dfuzzy.tables.survey import Survey
 
 MOST_BINS = 255  # with one more for gaps, a bin's number fits a byte
@@ -38,27 +39,32 @@ class Bins:
         return tree_rows.bin_cells(codes, self.edges, self.gap_bins)
 
 
+def bins_in_a_column(n_columns: int, max_bins: int) -> int:
+    return min(max_bins, max(_BINS_IN_ALL // n_columns, _FEWEST_BINS))
+
+
 def choose_bins(survey: Survey, max_bins: int) -> Bins:
     """Half the resolution follows the rows and half the classes, so rare ones get fine bins too."""
     sample, n_categories = survey.sample, survey.schema.n_categories
-    max_bins = min(max_bins, max(_BINS_IN_ALL // len(n_categories), _FEWEST_BINS))
+    max_bins = bins_in_a_column(len(n_categories), max_bins)
     class_weights = np.bincount(sample.y, sample.weight)
     weight = sample.weight / class_weights.sum()
     weight = weight + sample.weight / class_weights[sample.y] / len(class_weights)
     shape = (len(n_categories), MOST_BINS + 1)
     below, above, centres = np.zeros(shape), np.zeros(shape), np.zeros(shape)
     n_edges = n_categories.copy()
-    for j, n in enumerate(n_categories):
-        if n >= 0:
-            below[j, :n], above[j, :n] = np.arange(n), np.arange(n) + 1
-            continue
-        values, masses = _distinct(sample.codes[:, j], weight)
-        starts = _bin_starts(masses, max_bins)
-        n = n_edges[j] = max(len(starts) - 1, 0)
-        if n:
-            below[j, :n], above[j, :n] = values[starts[1:] - 1], values[starts[1:]]
-            sums = np.add.reduceat(masses / 2 * values, starts)
-            centres[j, : n + 1] = sums / np.add.reduceat(masses / 2, starts)
+    below[n_categories >= 0], above[n_categories >= 0] = np.arange(shape[1]) + np.c_[0:2]
+    for batch in column_batches(np.flatnonzero(n_categories < 0), len(sample)):
+        distinct = distinct_cells(sample.codes.T[batch], weight)
+        values, halves = distinct.values.ravel(), distinct.masses.ravel() / 2
+        starts = _bin_starts(distinct, max_bins)
+        owners = starts // distinct.values.shape[1]
+        n_edges[batch] = np.bincount(owners) - 1
+        columns, local = batch[owners], np.arange(len(starts)) - np.searchsorted(owners, owners)
+        edge, firsts = (columns[local > 0], local[local > 0] - 1), starts[local > 0]
+        below[edge], above[edge] = values[firsts - 1], values[firsts]
+        sums, masses = np.add.reduceat(halves * values, starts), np.add.reduceat(halves, starts)
+        centres[columns, local] = sums / np.where(n_edges[columns] > 0, masses, np.inf)
     used = np.arange(MOST_BINS + 1) < n_edges[:, None]
     edges = np.full(shape, np.inf)
     edges[used] = round_between(below[used], above[used])
@@ -82,21 +88,11 @@ def _rounded(values: np.ndarray, digits: np.ndarray) -> np.ndarray:
     return np.round(values * up / down) * down / up
 
 
-def _distinct(cells: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(cells)[: np.count_nonzero(cells == cells)]
-    ordered = cells[order]
-    if not len(order):
-        return ordered, ordered
-    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    return ordered[firsts], np.add.reduceat(weight[order], firsts)
-
-
-def _bin_starts(masses: np.ndarray, max_bins: int) -> np.ndarray:
-    """The first distinct value of each bin. A much-repeated value uses up only one bin."""
-    if len(masses) <= max_bins:
-        return np.arange(len(masses))
-    for _ in range(4):
-        masses = np.minimum(masses, masses.sum() / max_bins)
-    middles = (np.cumsum(masses) - masses / 2) / masses.sum()
+def _bin_starts(distinct: Distinct, max_bins: int) -> np.ndarray:
+    """Each bin's first value, in the flat rows. A much-repeated value uses up only one bin."""
+    masses, positions = capped(distinct.masses, max_bins, 4), np.arange(distinct.masses.shape[1])
+    middles = np.cumsum(masses, axis=1) - masses / 2
+    middles /= np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
     numbers = np.minimum(np.floor(middles * max_bins + 1e-7), max_bins - 1)
-    return np.flatnonzero(np.append(True, np.diff(numbers) > 0))
+    counts = np.maximum(distinct.counts[:, None], 1)
+    return np.flatnonzero((run_starts(numbers) | (counts <= max_bins)) & (positions < counts))

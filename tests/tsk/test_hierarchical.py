@@ -58,7 +58,7 @@ def test_grades_equal_the_naive_formula():
     st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=1, max_size=30), st.integers(0, 4)
 )
 def test_anchors_rise_and_tell_different_values_apart(values, depth):
-    anchors = place_anchors(np.array(values), np.ones(len(values)), depth)
+    (anchors,) = place_anchors(np.array([values]), np.ones(len(values)), depth)
     n_distinct = len(set(anchors))
     assert anchors.shape == (5,)
     assert (np.diff(anchors[:n_distinct]) > 0).all()
@@ -67,7 +67,7 @@ def test_anchors_rise_and_tell_different_values_apart(values, depth):
 
 def test_a_common_value_takes_few_terms():
     values = np.append(np.zeros(950), np.arange(1.0, 51))
-    assert len(set(place_anchors(values, np.ones(1000), 0))) == 5
+    assert len(set(place_anchors(values[None], np.ones(1000), 0)[0])) == 5
 
 
 def test_depth_helps_on_new_rows():

@@ -162,8 +162,8 @@ def _possible_premises(
     is_flag = np.zeros(len(inputs), bool)
     is_flag[:n_features] = chain.features.raw.levels != NUMBER
     anchors = np.where(is_flag[:, None], FLAG_ANCHORS, DECISION_ANCHORS)
-    for source in np.setdiff1d(np.flatnonzero(~is_flag), decisions):
-        anchors[source] = place_anchors(inputs[source], attention, len(chain.layers))
+    numbers = np.setdiff1d(np.flatnonzero(~is_flag), decisions)
+    anchors[numbers] = place_anchors(inputs[numbers], attention, len(chain.layers))
     # With two classes, one probability says it all.
     offered = np.setdiff1d(np.arange(len(inputs)), decisions[::2] if n_classes == 2 else [])
     sources, terms = possible_conditions(anchors, is_flag, offered)
