@@ -8,9 +8,8 @@ distributed:
     worker-ttl: 90s
     # A task fails for good once this many workers have died under it: allow for lost machines.
     allowed-failures: 5
-    # A pass keeps one small record of each block, so workers can safely have tasks in hand.
-    # With Dask's 1.1 they idle for a round trip between short tasks.
-    worker-saturation: 4
+    # A task in hand for each thread, which would otherwise idle for a round trip between blocks.
+    worker-saturation: 2
   worker:
     # HTTP ports have no login, and TLS does not guard them.
     http:

@@ -2,9 +2,11 @@
 
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from dfuzzy.cli.console import Console
 from dfuzzy.cli.parser import parse, pipeline_from
@@ -18,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with_traceback = given.pop("traceback", False)
     console = Console(quiet=given.pop("quiet", False))
     try:
-        with console, _stopping_on_sigterm(), warnings.catch_warnings():
+        with console, _stopping_on_sigterm(), _keeping_interrupts(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
             pipeline_from(given).run(console)
     except KeyboardInterrupt:
@@ -40,6 +42,22 @@ def _stopping_on_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _keeping_interrupts() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in a finaliser, and every Dask future has one."""
+
+    def interrupt_again(dropped: Any) -> None:
+        if dropped.exc_type is not KeyboardInterrupt:
+            return previous(dropped)
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+
+    previous, sys.unraisablehook = sys.unraisablehook, interrupt_again
+    try:
+        yield
+    finally:
+        sys.unraisablehook = previous
 
 
 def _explain(error: Exception) -> str:

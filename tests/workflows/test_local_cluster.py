@@ -4,6 +4,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pandas as pd
@@ -12,7 +13,7 @@ import pytest
 
 import dfuzzy
 from dfuzzy.cli import main
-from dfuzzy.workflows import Cluster
+from dfuzzy.workflows import Cluster, Pipeline
 from dfuzzy.workflows.cluster import _local_client
 from tests.support import mixed_table
 
@@ -29,13 +30,29 @@ def test_local_workers_listen_on_loopback_only_and_end_on_ctrl_c(tmp_path):
             sockets = [s for p in (command, *children) for s in p.net_connections()]
             assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
             command.send_signal(signal.SIGINT)
-            _, errors = command.communicate(timeout=60)
+            # A signal just before a system call is acted on only when that call returns.
+            with open(tmp_path / "endless.dfz", "rb+", buffering=0):
+                _, errors = command.communicate(timeout=180)
         finally:
             if command.poll() is None:
                 command.kill()
     assert command.returncode == 130 and errors.startswith("Stopped") and errors.count("\n") == 1
     alive = psutil.wait_procs(children, timeout=5)[1]
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_ctrl_c_inside_a_finaliser_still_stops_the_command(monkeypatch):
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def work(*_):
+        Finalised()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(Pipeline, "run", work)
+    assert main(["rules", "m.dfz"]) == 130
 
 
 def test_the_local_cluster_refuses_a_client_without_its_certificate():
