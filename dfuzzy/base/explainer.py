@@ -105,7 +105,8 @@ class Explainer:
         """The outputs are the model's own, so that an explanation never differs from `predict`."""
         model = self.model
         if hasattr(model, "trace"):
-            return *model.trace(codes), None
+            fired, outputs = model.trace(codes)
+            return fired, outputs, None
         with reusing():
             firing = model.firing(codes)
             is_number = self.classes is None

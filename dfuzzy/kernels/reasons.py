@@ -15,7 +15,7 @@ _TILE = 128
 @kernel(writes=("outer", "inner", "values"))
 def list_positive(
     matrix: np.ndarray, outer: np.ndarray, inner: np.ndarray, values: np.ndarray
-) -> int:
+) -> np.int64:
     """List and count the cells above zero. The lists need one place more than that."""
     n = np.uint64(0)
     for a in range(len(matrix)):

@@ -75,7 +75,7 @@ def draw_column_effect(ax: Axes, model: Any, j: int, sample: Drawn) -> Axes:
         _line(ax, column, grid, means.ravel(), 0, 1)
         ax.set_ylabel(label(f"mean predicted {model.training_.target_name or 'value'}", 34))
         return ax
-    shown = np.sort(np.argsort(-np.ptp(means, axis=0))[: len(PALETTE)]) if len(grid) else []
+    shown: Any = np.sort(np.argsort(-np.ptp(means, axis=0))[: len(PALETTE)]) if len(grid) else []
     names = [f"cluster {k}" for k in range(means.shape[1])]
     if hasattr(model, "classes_"):
         names = model.classes_.tolist()

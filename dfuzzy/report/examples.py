@@ -134,9 +134,12 @@ def _summary(found: RowExplanation, explainer: Explainer) -> str:
     if found.scale in _STARTS and is_commoner and all(r.effect < found.base for r in main):
         words = f"Rows start out as {quoted(found.label)}, and nothing here outweighs that."
         words += f" It also helps that {_clause(main[0])}." if main else ""
-    if explainer.rule_set.threshold:
+    if explainer.rule_set.threshold and (found.probability or 0) < 0.5:
         label, least = explainer.rule_set.threshold
-        words += f" {quoted(label)} is predicted from a probability of {least:.1%} up."
+        words += (
+            f" That is less than an even chance, but the model is set to say {quoted(label)}"
+            f" from a probability of {least:.1%} up."
+        )
     return words
 
 

@@ -111,4 +111,4 @@ def centre_lines(model: Any) -> list[list[str]]:
 
 def _within_size(lines: Lines) -> Lines:
     sizes = np.cumsum([len(str(line).encode()) for line in lines])
-    return lines[: max(np.searchsorted(sizes, _MOST_CHARACTERS), 1)]
+    return lines[: max(int(np.searchsorted(sizes, _MOST_CHARACTERS)), 1)]
