@@ -85,4 +85,11 @@ class Within(Request[T]):
 
 
 class Peek(Request[Block]):
-    """Get a block of no rows, which shows the fields and columns without a read."""
+    """Get a block of no rows, which shows the fields and columns without a read.
+
+    With `n_rows`, get up to that many of the first block's, whatever their weights and folds.
+    They are no sample, so nothing may be learned from them.
+    """
+
+    def __init__(self, n_rows: int = 0) -> None:
+        self.n_rows = n_rows

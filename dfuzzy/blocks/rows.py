@@ -57,6 +57,10 @@ class Rows(ABC):
     def sweep(self, steps: Sequence[Step]) -> tuple[Any, ...]:
         """Read the rows once, and return each step's merged record."""
 
+    @abstractmethod
+    def head(self, n_rows: int) -> Block:
+        """Up to so many rows of the first block."""
+
     @contextmanager
     def held(self) -> Iterator["Rows"]:
         """The same rows, kept loaded for repeated passes if they are small enough."""
@@ -76,6 +80,9 @@ class MemoryRows(Rows):
     def sweep(self, steps: Sequence[Step]) -> tuple[Any, ...]:
         records = map_in_threads(lambda b: sweep_block(b, steps, self.slab_rows), self.blocks)
         return merge_tree(counted(records, describe(steps), len(self.blocks)))
+
+    def head(self, n_rows: int) -> Block:
+        return _head(self.blocks[0], n_rows)
 
 
 class DaskRows(Rows):
@@ -111,6 +118,11 @@ class DaskRows(Rows):
                 graph.update(_merge_tasks(key, group, one_by_one=len(steps) > MANY_STEPS))
         milestones = leaves[:: -(-len(leaves) // 50)]
         return compute(graph, level, describe(steps), milestones)[0]
+
+    def head(self, n_rows: int) -> Block:
+        (graph, blocks), key = self.block_tasks(), unique_name("head")
+        graph[key] = Task(key, _head, blocks[0], n_rows)
+        return compute(graph, [key], "read the first rows")[0]
 
     def map_items(self, groups: Sequence[MapGroup]) -> list[list[Any]]:
         graph: Graph = {}
@@ -187,6 +199,10 @@ def _assemble(names: tuple[str, ...], start: int, size: int, *fields: Any) -> Bl
 
 def _identity(block: Block) -> Block:
     return block
+
+
+def _head(block: Block, n_rows: int) -> Block:
+    return block.cut(slice(0, min(n_rows, len(block))))
 
 
 def _sweep_task(block: Block, steps: Sequence[Step], slab_rows: int) -> tuple[Any, ...]:

@@ -119,7 +119,7 @@ class _Runner:
             return _all_of([self._start(plan, view) for plan in request.plans])
         if isinstance(request, Peek):
             answer = _Answer()
-            answer.give(self._rows.like)
+            answer.give(self._rows.head(request.n_rows) if request.n_rows else self._rows.like)
             return answer
         assert isinstance(request, Work)
         if self._keys is None:

@@ -1,6 +1,6 @@
 """FuzzyTreeClassifier and FNDTClassifier."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from dfuzzy.blocks import Plan
 from dfuzzy.rules import RuleSet
 from dfuzzy.tables.survey import Survey
 from dfuzzy.trees.bins import MOST_BINS
+from dfuzzy.trees.depth_limit import refuse_before_reading
 from dfuzzy.trees.describe import Node, describe_fndt, describe_tree, list_nodes
 from dfuzzy.trees.fndt import FNDT, Schooling, fit_leaves
 from dfuzzy.trees.fuzzy_tree import FuzzyTree, fit_shares
@@ -33,10 +34,17 @@ class _TreeClassifier(Classifier):
     lookahead: int
     max_bins: int
 
-    def _grow(self, survey: Survey) -> Plan[Grown]:
+    def plan_fit(self, target_name: str | None = None) -> Plan[Self]:
+        self.check_parameters()
+        yield from refuse_before_reading(self.max_depth, self.max_bins, self._growth().criterion)
+        return (yield from super().plan_fit(target_name))
+
+    def _growth(self) -> Growth:
         numbers = float(self.alpha), float(self.penalty), float(self.caution)
-        growth = Growth(*numbers, int(self.lookahead), int(self.max_bins))
-        return grow(survey, self._class_factors(survey), growth, self.max_depth)
+        return Growth(*numbers, int(self.lookahead), int(self.max_bins))
+
+    def _grow(self, survey: Survey) -> Plan[Grown]:
+        return grow(survey, self._class_factors(survey), self._growth(), self.max_depth)
 
     def nodes(self) -> list[Node]:
         """Every node with the condition that leads to it, parents first."""

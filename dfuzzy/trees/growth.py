@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfuzzy.blocks import Call, Pass, Plan, Stage, check_fits_memory
+from dfuzzy.blocks import Call, Pass, Plan, Stage
 from dfuzzy.tables.survey import Survey
 from dfuzzy.trees.bins import Bins, choose_bins
+from dfuzzy.trees.depth_limit import check_level, most_open_nodes
 from dfuzzy.trees.histograms import (
     Histograms,
     Reading,
     grow_level,
-    level_bytes,
     reading_for,
     weigh_leaves,
 )
@@ -34,6 +34,9 @@ class Growth:
     caution: float
     lookahead: int
     max_bins: int
+
+    def criterion(self, total_mass: float) -> Criterion:
+        return Criterion(self.alpha, self.penalty * total_mass, self.caution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +68,10 @@ def grow(
     """Each level is a stage that does not know the depth, so trees of all depths share it."""
     reading = yield from Call(reading_for, survey, class_factors)
     bins = yield from Call(choose_bins, survey, growth.max_bins)
-    criterion = Criterion(growth.alpha, growth.penalty * reading.total, growth.caution)
-    _check_memory(survey.n_rows, reading, bins, criterion, max_depth)
+    criterion = growth.criterion(reading.total)
+    n_nodes = most_open_nodes(reading.class_masses, criterion)
+    sizes = survey.n_rows, len(reading.classes), len(survey.schema), len(bins)
+    check_level(max_depth, n_nodes, *sizes)
     sapling = yield from Call(_seedling, reading)
     for _ in range(max_depth or MOST_PASSES):
         nodes = np.flatnonzero(sapling.is_open)
@@ -83,19 +88,6 @@ def grow(
 
 def _nodes_at_a_time(reading: Reading, bins: Bins) -> int:
     return int(np.clip(LEVEL_BYTES // (8 * len(reading.classes) * len(bins)), 1, _MOST_NODES))
-
-
-def _check_memory(
-    n_rows: int, reading: Reading, bins: Bins, criterion: Criterion, max_depth: int | None
-) -> None:
-    """The nodes of a level share the root's entropy, and each needs some to be open."""
-    most_open = entropy(reading.class_masses) / criterion.least_entropy
-    n_nodes = max(min(2.0 ** min((max_depth or 1) - 1, 64), most_open), 1)
-    check_fits_memory(
-        level_bytes(n_nodes, n_rows, len(reading.classes), bins),
-        f"A level of the tree (histograms of up to {n_nodes:,.0f} nodes at max_depth={max_depth})",
-        "Lower max_depth or max_bins, raise penalty, or leave max_depth at None.",
-    )
 
 
 def _seedling(reading: Reading) -> Sapling:

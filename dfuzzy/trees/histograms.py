@@ -94,10 +94,10 @@ class Histograms:
         return array
 
 
-def level_bytes(n_nodes: float, n_rows: int, n_classes: int, bins: Bins) -> float:
+def level_bytes(n_nodes: float, n_rows: int, n_classes: int, n_columns: int, n_bins: int) -> float:
     """The most memory that a level takes: its filled records, or all its entries if less."""
-    node_bytes = 8 * n_classes * len(bins)
-    entry_bytes = n_rows * (len(bins.is_category) + 16 * min(n_nodes, 1 / FAINTEST_GRADE))
+    node_bytes = 8 * n_classes * n_bins
+    entry_bytes = n_rows * (n_columns + 16 * min(n_nodes, 1 / FAINTEST_GRADE))
     return min(_RECORDS_ALIVE * n_nodes * node_bytes, 2 * entry_bytes) + node_bytes
 
 

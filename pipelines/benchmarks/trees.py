@@ -126,7 +126,7 @@ def small(options):
 def large(options):
     test, rows = synthetic_rows(100_000, 30), []
     with small_cluster() as client:
-        for n_rows in (options.large_rows // 5, options.large_rows):
+        for n_rows in (options.large_rows // 10, options.large_rows):
             for model in (FuzzyTreeClassifier(6), FNDTClassifier(4)):
                 model.set_params(random_state=0)
                 row = measure_on_cluster(client, model.fit, synthetic_store(n_rows, 30))

@@ -171,14 +171,21 @@ def test_batches_of_nodes_do_not_change_the_tree(monkeypatch):
     assert_allclose(FuzzyTreeClassifier(6).fit(X, y).predict_proba(X), expected, atol=1e-12)
 
 
-def test_a_depth_that_cannot_fit_is_refused_before_any_level(monkeypatch):
+def test_a_depth_that_cannot_fit_is_refused_on_its_first_block(monkeypatch):
     monkeypatch.setattr(scheduling, "worker_memory", lambda: [300e6])
     X, y = noisy_rows(150_000, 8)
-    reads = Reads(X)
-    with out_of_core(), pytest.raises(InputError, match=r"max_depth=40.*Lower max_depth"):
+    refusal = pytest.raises(InputError, match=r"max_depth=40.*Lower max_depth")
+    reads = Reads(X, n_blocks=10)
+    with out_of_core(), refusal:
         FuzzyTreeClassifier(40).fit(reads.array, da.from_array(y))
-    assert reads.count == 1
-    assert FuzzyTreeClassifier(10**9).fit(X[:500], y[:500]).n_leaves_ > 10
+    assert reads.count == 0.1
+    X[:15_000] = 0  # a first block that hides the bins leaves it to the survey
+    reads = Reads(X, n_blocks=10)
+    with out_of_core(), refusal:
+        FuzzyTreeClassifier(40).fit(reads.array, da.from_array(y))
+    assert reads.count == 1.1
+    assert FuzzyTreeClassifier(40).fit(X[:, :3] > 0, y).n_leaves_ > 1  # few bins fit at any depth
+    assert FuzzyTreeClassifier(10**9).fit(X[-500:], y[-500:]).n_leaves_ > 10
 
 
 @both_models
