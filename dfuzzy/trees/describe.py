@@ -1,7 +1,7 @@
 """A tree's paths as rules."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from dfuzzy.rules import (
     Rule,
     RuleSet,
     Trapezoid,
+    conjoin,
     word_for_rank,
 )
 from dfuzzy.tables.schema import Schema
@@ -99,31 +100,6 @@ def _leaves(shape: Shape, schema: Schema) -> Iterator[tuple[str, int, Path, floa
     """Each leaf's id, node, conditions and share of the training rows."""
     paths: list[Path] = []
     for n, node in enumerate(list_nodes(shape, schema)):
-        paths.append(_extended(paths[node.parent or 0], node.condition) if node.condition else ())
+        paths.append(conjoin(paths[node.parent or 0], node.condition) if node.condition else ())
         if node.rule:
             yield node.rule, n, paths[n], node.coverage
-
-
-def _extended(path: Path, new: Condition) -> Path:
-    """Add a condition, in place of an earlier one if a single term is exactly their product."""
-    for at, old in enumerate(path):
-        if old.column == new.column and (product := _product(old, new)):
-            both = replace(product, if_missing=old.if_missing * new.if_missing)
-            return (*path[:at], both, *path[at + 1 :])
-    return (*path, new)
-
-
-def _product(old: Condition, new: Condition) -> Condition | None:
-    a, b = old.term, new.term
-    if isinstance(a, OneOf) and isinstance(b, OneOf):
-        listed = {*a.categories, *b.categories}
-        negated = a.negated and b.negated
-        admitted = {c for c in listed if all((c in t.categories) != t.negated for t in (a, b))}
-        return replace(new, term=OneOf(tuple(sorted(listed if negated else admitted)), negated))
-    if isinstance(a, Trapezoid) and isinstance(b, Trapezoid):
-        # The old ramp says nothing more if it has reached 1 wherever the new one is above 0.
-        if a.rise and b.rise and a.rise[1] <= b.rise[0]:
-            return new
-        if a.fall and b.fall and a.fall[0] >= b.fall[1]:
-            return new
-    return None

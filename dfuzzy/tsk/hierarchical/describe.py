@@ -16,6 +16,7 @@ from dfuzzy.rules import (
     Rule,
     RuleSet,
     Term,
+    conjoin,
     format_number,
     inputs_of,
 )
@@ -72,7 +73,9 @@ def describe(chain: Chain, schema: Schema, classes: tuple[Any, ...]) -> RuleSet:
     for depth, layer in enumerate(chain.layers):
         premises, effects = layer.premises, layer.consequents * writer.later_carry(depth)
         for k, listed in enumerate(premises.rules):
-            conditions = tuple(writer.condition(depth, c) for c in listed if c != UNUSED)
+            conditions: tuple[Condition, ...] = ()
+            for index in listed[listed != UNUSED]:
+                conditions = conjoin(conditions, writer.condition(depth, index))
             importance = float(layer.spread[k] * np.ptp(effects[k]))
             coverage, note = float(layer.coverage[k]), f"layer {depth + 1}"
             rules.append(
@@ -165,8 +168,12 @@ class _Writer:
             self.chain.features.standard,
         )
         row, cells = encoder.shift + encoder.scale * stored, []
+        flagged = (item for item, value in zip(self.standard, row, strict=True) if value > 0.5)
+        gaps = {item.column for item in flagged if item.kind == "missing"}
         for e in np.argsort(-np.abs(stored), kind="stable"):
             item = self.standard[e]
+            if item.kind == "number" and item.column in gaps:
+                continue  # its value is only the filling
             if item.kind == "number":
                 cells.append(f"{item} = {format_number(row[e], item.spread / 10)}")
             elif row[e] > 0.5:
