@@ -17,7 +17,7 @@ from dfuzzy.blocks.subset import subset
 from dfuzzy.blocks.visiting import check_importable
 from dfuzzy.blocks.whole import loaded_if_small
 from dfuzzy.errors import ClusterError, DataWarning, InputError
-from dfuzzy.folds import Fold, Given, Shuffled, make_folds
+from dfuzzy.folds import Fold, Given, Holdout, Shuffled, make_folds
 from dfuzzy.folds.given import brings_folds
 from dfuzzy.metrics import check_metrics
 from dfuzzy.selection.bag_folds import from_bag_rows
@@ -45,13 +45,17 @@ class Problem:
 
 @dataclass(frozen=True)
 class Design:
-    """`seed` draws the folds. In repeat r, estimators that set no seed get seed + r."""
+    """`seed` draws the folds. In repeat r, estimators that set no seed get seed + r.
+
+    With `holdout`, each repeat tests on that share of the rows once, in place of the folds.
+    """
 
     scoring: tuple[str, ...] = ()
     folds: int = 10
     repeats: int = 1
     inner_folds: int = 3
     seed: int = 0
+    holdout: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +162,13 @@ def _split(
 def _folds(rows: Rows, design: Design, stratify: bool) -> list[Fold]:
     if brings_folds(rows.like.fields):
         return make_folds(Given(), rows) * design.repeats
-    cv = Shuffled(design.folds, design.repeats, design.seed)
+    if design.holdout is None:
+        return _deal(rows, Shuffled(design.folds, design.repeats, design.seed), stratify)
+    splits = (Holdout(design.holdout, design.seed + repeat) for repeat in range(design.repeats))
+    return [fold for cv in splits for fold in _deal(rows, cv, stratify)]
+
+
+def _deal(rows: Rows, cv: Shuffled | Holdout, stratify: bool) -> list[Fold]:
     if "bags" in rows.like.fields:
         return from_bag_rows(rows, cv, calls=False).folds
     return make_folds(cv, rows, stratify)

@@ -95,6 +95,11 @@ class Cluster(Settings, group="where it runs (by default on threads in this proc
         return Cluster.build({**({} if is_moved else kept), **given})
 
 
+def _check_holdout(share: float | None) -> None:
+    if share is not None and not 0 < share < 1:
+        raise InputError(f"holdout must be a share between 0 and 1, not {share:g}.")
+
+
 def _data() -> Any:
     return option("a file, a folder, a glob or a URL", positional=True, file="read")
 
@@ -131,8 +136,7 @@ class Validating(Settings, group="held-out rows (by default 5 folds, or a fifth 
         self.at_most_one("cv", "holdout")
         if self.cv is not None and self.cv < 2 and self.cv != 0:
             raise InputError(f"cv must be at least 2, or 0 to skip scoring, not {self.cv}.")
-        if self.holdout is not None and not 0 < self.holdout < 1:
-            raise InputError(f"holdout must be a share between 0 and 1, not {self.holdout:g}.")
+        _check_holdout(self.holdout)
 
 
 class Deciding(Settings, group="a decision threshold for two classes, saved with the model"):
@@ -311,6 +315,9 @@ class Study(Settings):
         "metrics; tuning goes by the first", default=(), metavar="METRIC,..."
     )
     folds: int = option("unless a data set brings its own", default=10, metavar="K", least=2)
+    holdout: float | None = option(
+        "test on this share of the rows, in place of the folds", default=None, metavar="SHARE"
+    )
     repeats: int = option("how often the folds are drawn", default=1, metavar="N", least=1)
     inner_folds: int = option("for tuning within a training fold", default=3, metavar="K", least=2)
     seed: int = option("for the estimators and the folds", default=0, metavar="N", least=0)
@@ -318,6 +325,7 @@ class Study(Settings):
     def check(self) -> None:
         if not self.out.lower().endswith(".csv"):
             raise InputError(f"A study writes CSV, so out must end in .csv, unlike {self.out}.")
+        _check_holdout(self.holdout)
 
 
 @step("ingest", "datasets:ingest_data")

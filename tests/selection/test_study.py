@@ -173,3 +173,11 @@ def test_regressors(out):
     problem = Problem("diabetes", as_rows(*load_diabetes(return_X_y=True)))
     entrants = [Entrant("tsk", TSKRegressor(2)), Entrant("ridge", Ridge(), scale=True)]
     assert run_study([problem], entrants, DESIGN, out).r2.between(0.3, 0.65).all()
+
+
+def test_a_holdout_draws_one_stratified_split_in_each_repeat(out):
+    design = Design(holdout=0.2, repeats=3)
+    results = run_study([IDS], [Entrant("spy", Spy())], design, out)
+    assert results[["repeat", "fold", "n_test"]].values.tolist() == [[r, 0, 12] for r in range(3)]
+    assert len(set(map(frozenset, Spy.seen))) == 3
+    assert [sum(row % 2 for row in rows) for rows in Spy.seen] == [24] * 3
