@@ -142,10 +142,13 @@ def _is_by_row(values: Any, bags: Any, n_rows: int) -> bool:
     if isinstance(values, Mapping) or len(values) != n_rows:
         return False
     # With one row in every bag, only the index tells a Series by id from one by row.
-    is_indexed = isinstance(values, pd.Series) and values.index.dtype.kind not in "iu"
-    if is_indexed and values.index.is_unique and not is_lazy(bags):
-        return not pd.Index(bags).isin(values.index).all()
-    return True
+    if not isinstance(values, pd.Series) or is_lazy(bags) or not values.index.is_unique:
+        return True
+    index = values.index
+    is_named_so = index.name is not None and index.name == getattr(bags, "name", index.name)
+    if index.dtype.kind in "iu" and not is_named_so:
+        return True
+    return not pd.Index(bags).isin(index).all()
 
 
 def _by_id(name: str, values: Any, census: BagCensus) -> tuple[Lookup, Labels]:
@@ -162,7 +165,10 @@ def _by_id(name: str, values: Any, census: BagCensus) -> tuple[Lookup, Labels]:
         )
     lookup = Lookup.of(keys)
     absent = lookup.find(census.keys) < 0
-    if absent.all() or (absent.any() and name != "y"):
+    # An index of row numbers, as drop_duplicates leaves, meets some whole-number ids by chance.
+    has_strangers = isinstance(index, pd.Index) and len(keys) > (~absent).sum()
+    may_be_rows = has_strangers and index.name is None and index.dtype.kind in "iu"
+    if absent.all() or (absent.any() and (name != "y" or may_be_rows)):
         raise InputError(
             f"{name} has no entry for bag {census.name(int(absent.argmax()))}. "
             "Index it by the bag ids, or give one entry for each row."
@@ -181,7 +187,9 @@ def _in_either_order(name: str, values: Labels, census: BagCensus) -> Labels:
         raise InputError(
             f"{name} has one entry for each bag, but its order is unclear: the bags do not appear "
             f"in sorted order, so bag {census.name(int(differs.argmax()))} could have either of "
-            f"two. Pass dict(zip(ids, {name})), or one entry for each row."
+            f"two. Pass dict(zip(pd.unique(bags), {name})) if it follows the bags as they appear, "
+            f"dict(zip(np.unique(bags), {name})) if it follows their sorted ids, or one entry for "
+            "each row."
         )
     return values
 

@@ -48,6 +48,19 @@ def test_bags_of_one_row_take_a_series_by_its_ids():
     assert labels_by_bag(X[:2], pd.Series({"a": 0, "b": 1}), bags=["b", "a"]) == {"b": 1, "a": 0}
 
 
+def test_a_grouped_series_is_read_by_its_ids_even_if_every_bag_has_one_row():
+    table = pd.DataFrame({"bag": [2, 0, 1], "y": ["c", "a", "b"]})
+    for ids in (table["bag"], table["bag"].to_numpy()):
+        for y in (table["y"], table.groupby("bag")["y"].first()):
+            assert labels_by_bag(X[:3], y, bags=ids) == {2: "c", 0: "a", 1: "b"}
+
+
+def test_row_numbers_in_an_index_are_not_taken_for_ids():
+    table = pd.DataFrame({"bag": [0, 0, 1, 2, 2], "y": ["a", "a", "b", "c", "c"]})
+    with pytest.raises(InputError, match="no entry for bag 1"):
+        bag_rows(X, table.drop_duplicates("bag")["y"], bags=table["bag"])
+
+
 def test_ids_are_exact_and_do_not_depend_on_the_dtype():
     for ids in (["7", "007", "7.0"], [2**60, 2**60 + 1, 0], [0.5, 0.25, 1.0]):
         assert list(labels_by_bag(X[:3], [0, 1, 0], bags=ids)) == ids
