@@ -111,6 +111,22 @@ def test_row_names_without_quotes(write):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"id" "2020"\n"1" 5 7\n"2" 5 8\n', {"id": [5, 5], "2020": [7, 8]}),
+        (",0,1\n0,5,7\n1,5,8\n", {"0": [5, 5], "1": [7, 8]}),
+        (",,a,b,c\nx,1,5,7,9\nx,2,6,8,9\n", {"a": [5, 6], "b": [7, 8], "c": [9, 9]}),
+        (
+            "Sales, 2020 on\nwho,a,b\np,x,y\nq,x,y\n",
+            {"who": ["p", "q"], "a": ["x"] * 2, "b": ["y"] * 2},
+        ),
+    ],
+)
+def test_indexes_and_titles_are_no_data(write, text, expected):
+    assert contents(open_dataset(write("t.txt", text))) == expected
+
+
+@pytest.mark.parametrize(
     "text", ["id,a\n1,0.5,x\n2,0.7,y\n", "a,b\n0.1,5,x\n0.2,6,y\n", "a,b\n1,5,x\n1,6,y\n"]
 )
 def test_a_header_without_its_last_name_is_not_shifted(write, text):

@@ -55,7 +55,7 @@ def fold(name: str) -> str:
 
 def fold_category(text: str) -> str:
     """The same for FRONT and front, yes. and yes, or 12,0 and 12. Short codes differ by case."""
-    word = unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+    word = unicodedata.normalize("NFKC", text).strip().removesuffix(".").replace("’", "'")
     if number := _DECIMAL.fullmatch(word):
         return number[1] if number[2] in ("0", "00") else f"{number[1]}.{number[2]}"
     return word.casefold() if len(word) > 2 or word.lower() == "no" else word

@@ -47,15 +47,19 @@ def is_value(cell: str) -> bool:
 
 
 def find_layout(
-    records: Sequence[Record], options: ReadOptions, expected: Collection[str], label: str
+    records: Sequence[Record],
+    options: ReadOptions,
+    expected: Collection[str],
+    label: str,
+    is_from_r: bool = False,
 ) -> Layout:
-    """`expected` are folded names that a header would hold."""
+    """`expected` are folded names that a header would hold. R quotes its header and row names."""
     if not records:
         raise InputError(f"{label} is empty. Export or copy it again.")
     n_fields = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
     check_columns(n_fields, label)
     records = [_join_comment_mark(record, n_fields) for record in records]
-    if options.header is not False and _has_row_names(records, n_fields, expected):
+    if options.header is not False and _has_row_names(records, n_fields, expected, is_from_r):
         names, unused = _name_columns(["", *records[0].cells], [r.cells for r in records[1:]])
         note = "The header is one name short, so the first column was taken for row names."
         return Layout(names, True, records[0].last_line, n_fields, unused, (note,))
@@ -89,22 +93,26 @@ def check_last_row(cells: Sequence[str], line: int, label: str) -> None:
         raise InputError(f"{label}, row {line}: this is a row of totals, not data. Delete it.")
 
 
-def _has_row_names(records: Sequence[Record], n_fields: int, expected: Collection[str]) -> bool:
+def _has_row_names(
+    records: Sequence[Record], n_fields: int, expected: Collection[str], is_from_r: bool
+) -> bool:
     """R's write.table gives the column of row names no place in the header.
 
-    A title has a header below it, and a header that lacks its last name sits one column off.
+    Without R's quotes, the short row could also be a title, or a header that lacks its last name.
     """
     header, *rows = (record.cells for record in records)
     if not rows or len(header) != n_fields - 1 or n_fields < 3 or _is_comment(records[0]):
         return False
-    if not _holds_ids(rows, 0) or (_ID_NAME.search(header[0].strip()) and not _holds_ids(rows, 1)):
-        return False
     first = [cell.strip() for cell in rows[0]]
     votes = {_vote(first, rows[1:], j) for j in _columns_to_judge(len(first))}
-    is_second_header = "name" in votes or ("new" in votes and "value" not in votes)
-    is_second_header |= any(fold(cell) in expected and not is_value(cell) for cell in first)
-    ends_blank = not any(cells[-1].strip() for cells in rows)
-    return not (is_second_header or ends_blank or any(map(_is_value_or_gap, header)))
+    is_title = "name" in votes or any(fold(c) in expected and not is_value(c) for c in first)
+    if is_title or not _holds_ids(rows, 0) or not any(cells[-1].strip() for cells in rows):
+        return False
+    if is_from_r and first[0].isdigit():
+        return True
+    names_the_ids = _ID_NAME.search(header[0].strip()) and not _holds_ids(rows, 1)
+    is_data_below = "value" in votes or ("repeated" in votes and "new" not in votes)
+    return is_data_below and not names_the_ids and not any(map(_is_value_or_gap, header))
 
 
 def _holds_ids(rows: Sequence[list[str]], j: int) -> bool:
@@ -200,7 +208,9 @@ def _counts_columns(cells: Sequence[str]) -> bool:
 
 
 def _is_no_chance(cells: Sequence[str], following: Sequence[str]) -> bool:
-    """Data may begin with 0, 1 too, but hardly with a longer count, or above fractions alone."""
+    """Data may begin with 0, 1 too, but hardly with a long count, above fractions, or an index."""
+    if not cells[0] and following[0].strip() == "0":
+        return True
     below = [cell for name, cell in zip(cells, following, strict=False) if is_value(name)]
     return len(below) > 4 or not any(cell.strip().isdigit() for cell in below)
 
@@ -208,12 +218,13 @@ def _is_no_chance(cells: Sequence[str], following: Sequence[str]) -> bool:
 def _name_columns(
     header: Sequence[str], rows: Sequence[list[str]]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A column without a name is unused if it is empty or the first, which is a row index."""
+    """A column without a name is unused if it is empty, or leads the row as an index does."""
     names = [tidy(cell) for cell in header]
     names[0] = re.sub(r"^# (?=\S+$)", "", names[0])
     unused = [name for name in names if re.fullmatch(r"Unnamed: 0(\.\d+)*", name)]
+    n_index = next((j for j, name in enumerate(names) if name), 1)
     for j in [j for j, name in enumerate(names) if not name]:
         names[j] = fresh_name(f"x{j}", names)
-        if j == 0 or not any(row[j].strip() for row in rows if j < len(row)):
+        if j < n_index or not any(row[j].strip() for row in rows if j < len(row)):
             unused.append(names[j])
     return tuple(names), tuple(unused)
