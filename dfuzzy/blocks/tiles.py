@@ -15,6 +15,7 @@ from dfuzzy.blocks.scheduling import unique_name
 from dfuzzy.blocks.threads import as_task
 
 _TILE_CELLS = 2**21
+_MOST_TILE_CELLS = 2**24
 
 
 class _Mapped:
@@ -27,7 +28,7 @@ class _Mapped:
         return np.array(self.array[tile])
 
 
-def as_lazy_array(array: Any) -> Any:
+def as_lazy_array(array: Any, feature_axis: int | None = None) -> Any:
     """A Dask array as it is, or a stored array in tiles that are multiples of its chunks."""
     import dask.array as da
 
@@ -35,7 +36,14 @@ def as_lazy_array(array: Any) -> Any:
         return array
     limit = _TILE_CELLS * array.dtype.itemsize
     stored = getattr(array, "chunks", None)
-    chunks = da.core.normalize_chunks("auto", array.shape, limit, array.dtype, stored)
+    whole = () if feature_axis is None else (feature_axis, feature_axis + array.ndim)
+    asked = tuple(-1 if axis in whole else "auto" for axis in range(array.ndim))
+    sizes = da.core.normalize_chunks(asked, array.shape, limit, array.dtype, stored)
+    chunks = tuple(max(along[0], 1) for along in sizes)
+    if stored:
+        # A chunk that is shared by several tiles is decompressed for each of them.
+        aligned = tuple(-(-size // step) * step for size, step in zip(chunks, stored, strict=True))
+        chunks = aligned if prod(aligned) <= _MOST_TILE_CELLS else chunks
     # A name made from the array's path would return old values after it has been rewritten.
     name = unique_name("raster")
     return da.from_array(_Mapped(array) if isinstance(array, np.memmap) else array, chunks, name)

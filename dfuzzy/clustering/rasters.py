@@ -77,11 +77,11 @@ def segment(
     model = FuzzyCMeans() if model is None else model
     if not isinstance(model, FuzzyCMeans):
         raise InputError(f"Give a model such as FuzzyCMeans(4), not {model!r}.")
-    image = _as_array(image)
+    axis = -1 if feature_axis == "auto" else feature_axis
+    image = _as_array(image, axis)
     if feature_axis == "auto":
         _check_bands_are_last(image.shape)
-        feature_axis = -1
-    bands = _bands_last(image, feature_axis)
+    bands = _bands_last(image, axis)
     masks = () if mask is None else (_checked_mask(mask, bands.shape[:-1]),)
     dtype = np.result_type(bands.dtype, np.float32)
     depth = bands.shape[-1]
@@ -95,10 +95,10 @@ def segment(
             f"The image has {depth} bands, but the model was fitted on {model.n_features_in_}. "
             "Check feature_axis."
         )
-    return Segmentation(model, pixels, -1 if feature_axis is None else feature_axis)
+    return Segmentation(model, pixels, -1 if axis is None else axis)
 
 
-def _as_array(array: Any) -> Any:
+def _as_array(array: Any, feature_axis: int | None = None) -> Any:
     if isinstance(array, str | PathLike):
         raise InputError(
             f"Give an array, not the path {str(array)!r}. Open it first, with zarr.open_array, "
@@ -108,7 +108,7 @@ def _as_array(array: Any) -> Any:
     if isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
         return array
     is_stored = isinstance(array, np.memmap) or hasattr(array, "chunks")
-    return as_lazy_array(array) if is_stored else np.asarray(array)
+    return as_lazy_array(array, feature_axis) if is_stored else np.asarray(array)
 
 
 def _check_bands_are_last(shape: tuple[int, ...]) -> None:

@@ -80,6 +80,15 @@ def test_a_width_never_passes_for_bands(shape):
     assert segment(image, FuzzyCMeans(2, m=2), feature_axis=-1).labels.shape == shape[:-1]
 
 
+@pytest.mark.parametrize(("bands", "chunks"), [(3, (3, 1024, 1024)), (200, (1, 64, 64))])
+def test_tiles_are_whole_chunks_and_small(bands, chunks):
+    model = FuzzyCMeans(2, m=2).fit(np.eye(2, bands))
+    scene = zarr.create_array({}, shape=(bands, 5000, 5000), chunks=chunks, dtype="u1")
+    height, width = segment(scene, model, feature_axis=0, fit=False).labels.chunksize
+    assert height % chunks[1] == width % chunks[2] == 0
+    assert bands * height * width <= 2**22
+
+
 def test_bad_input(image):
     with pytest.raises(InputError, match="not the path"):
         segment("photo.png", MODEL)
