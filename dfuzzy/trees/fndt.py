@@ -119,7 +119,8 @@ def fit_leaves(grown: Grown, survey: Survey, schooling: Schooling) -> Plan[FNDT]
     leaves: dict[int, Network | Frequencies] = {}
     if nodes := tree.leaves[is_large].tolist():
         shares = reading.class_masses / reading.total
-        (root,) = yield from Map(_train_root, [schooling.hidden_units], lessons, shares)
+        # Here and not as a task: its inputs are the largest array of a fit, and workers are small.
+        root = yield from Call(_train_root, schooling.hidden_units, lessons, shares)
         trained = yield from Map(_train_leaves, nodes, lessons, root)
         leaves.update(zip(nodes, trained, strict=True))
     for node in tree.leaves[~is_large].tolist():
