@@ -6,10 +6,16 @@ import numpy as np
 
 from dfuzzy.base.ridge import Moments
 from dfuzzy.kernels.products import outer_rows, pair_products
+from dfuzzy.kernels.sparse_products import departure_products
 from dfuzzy.tables.encoder import Encoder
 from dfuzzy.tsk.antecedents import Antecedents
 
 TILE = 512
+_MANY_TERMS = 48
+_FEW_RULES = 8
+_WIDE_TILE = 2048
+_ROWS_FOR_USUAL = 31
+_SPARSE_SHARE = 0.15  # of the pairs of terms, below which visiting them beats a matrix product
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +56,17 @@ class Design:
         sums, cross = np.zeros(shape), np.zeros((n_rules, n_terms * targets.shape[1]))
         root = np.sqrt(weight)[:, None]
         targets = targets * root
-        tile = int(np.clip(2**21 // sum(shape), 32, TILE))
+        is_wide = n_terms >= _MANY_TERMS
+        tile = _WIDE_TILE if is_wide else _tile_for(shape)
         for start in range(0, len(codes), tile):
             rows = slice(start, start + tile)
             firing, terms = self.factors(codes[rows])
             firing *= root[rows]
             cross += firing.T @ outer_rows(terms, targets[rows])
-            sums += _pairs(firing) @ _pairs(terms).T if self.order else firing.T @ firing
+            if is_wide:
+                sums += _wide_pair_sums(firing, terms)
+            else:
+                sums += _pairs(firing) @ _pairs(terms).T if self.order else firing.T @ firing
         return Moments(sums, cross.reshape(len(self), -1), float((targets**2).sum()))
 
     def unpacked(self, moments: Moments) -> Moments:
@@ -66,6 +76,30 @@ class Design:
         rules, terms = _pair_numbers(len(self.antecedents)), _pair_numbers(self.n_terms)
         gram = moments.gram[rules[:, None, :, None], terms[None, :, None, :]]
         return moments._replace(gram=gram.reshape(len(self), len(self)))
+
+
+def _tile_for(shape: tuple[int, int]) -> int:
+    return int(np.clip(2**21 // sum(shape), 32, TILE))
+
+
+def _wide_pair_sums(firing: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """With many terms, writing out their pairs costs more than the product, so avoid that."""
+    factors, upper = _pairs(firing), np.triu_indices(terms.shape[1])
+    few = terms[:: -(-len(terms) // _ROWS_FOR_USUAL)]
+    usual = np.append(0, np.sort(few[:, 1:], axis=0)[len(few) // 2])
+    if np.mean(np.mean(few != usual, axis=1) ** 2) < _SPARSE_SHARE:
+        sums = departure_products(terms, usual, factors.T)
+        # The first term is 1, so sums[0] holds what is needed to put the usual values back.
+        firsts, (a, b) = sums[0] + usual[:, None] * sums[0, 0] / 2, upper
+        return (sums[upper] + usual[a, None] * firsts[b] + usual[b, None] * firsts[a]).T
+    if firing.shape[1] <= _FEW_RULES:
+        rooted = (terms * root[:, None] for root in np.sqrt(factors))
+        return np.array([(rows.T @ rows)[upper] for rows in rooted])
+    sums = np.zeros((len(factors), len(upper[0])))
+    tile = _tile_for((len(factors), len(upper[0])))
+    for start in range(0, len(terms), tile):
+        sums += factors[:, start : start + tile] @ _pairs(terms[start : start + tile]).T
+    return sums
 
 
 def _n_pairs(n_columns: int) -> int:
