@@ -13,6 +13,8 @@ from dfuzzy.tables.table import Table, as_table, column_names, recode_columns
 
 _TRUTH_AS_NUMBER = {"False": "0", "True": "1"}
 _FEW_ROWS = 64
+_TEXT_TYPES = frozenset({str, bool, np.bool_})
+_NUMBER_TYPES = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,17 @@ class Schema:
         positions = {name: j for j, name in enumerate(column_names(X) or ())}
         if not self.named or self.names != self.sources or not positions.keys() >= {*self.names}:
             return None
-        given = X.to_numpy(object).T.tolist()
+        given = (X.to_numpy(object) if len(X) > 1 else X.iloc[0].to_numpy(object)[None]).T.tolist()
         codes: list[float] = []
         for column in self.columns:
             known = column.categories
             for cell in given[positions[column.name]]:
                 kind = type(cell)
-                if known is not None and kind in (str, bool):
+                if known is not None and kind in _TEXT_TYPES:
                     codes.append(column.category_codes.get(str(cell), len(known)))
-                elif known is None and kind in (float, int):
+                elif known is None and kind in _NUMBER_TYPES:
                     codes.append(cell)
-                elif cell is None or cell is pd.NA or (kind is float and cell != cell):
+                elif cell is None or cell is pd.NA or (kind in _NUMBER_TYPES and cell != cell):
                     codes.append(np.nan)
                 else:
                     return None

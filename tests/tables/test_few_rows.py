@@ -36,7 +36,10 @@ KINDS = [
 def test_few_rows_get_the_codes_of_many(kinds):
     for sizes in SIZES:
         few = pd.DataFrame({"unused": "x", "kind": kinds, "size": sizes})
-        assert_array_equal(SCHEMA.read(few), SCHEMA.read(pd.concat([few] * 100))[:3])
+        expected = SCHEMA.read(pd.concat([few] * 100))[:3]
+        for frame in (few, few[["size", "kind"]]):
+            assert_array_equal(SCHEMA.read(frame), expected)
+            assert_array_equal([SCHEMA.read(frame[i : i + 1])[0] for i in range(3)], expected)
 
 
 def test_one_bad_row_is_named():
