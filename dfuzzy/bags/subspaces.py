@@ -9,12 +9,14 @@ from scipy.linalg import eigh
 
 from dfuzzy.bags.ground import Ground, block_points
 from dfuzzy.bags.grouped import Lookup
+from dfuzzy.base.ridge import decompose_wide
 from dfuzzy.blocks import Block, Call, Map, Pass, Plan, Stage, check_fits_memory
 from dfuzzy.clustering.iteration import converge, iterate
 from dfuzzy.clustering.space import NO_WEIGHTS, Space
 from dfuzzy.clustering.start import choose_m
 from dfuzzy.kernels import fcm
 from dfuzzy.kernels.groups import group_sums
+from dfuzzy.tables.sample import Sample
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey
 
@@ -68,12 +70,15 @@ class Subspaces:
 
 def cluster_subspaces(survey: Survey, space: Space, settings: Clustering) -> Plan[Subspaces]:
     """Start each subspace's FCM on the sample; then all advance together in each pass."""
-    n_inputs = len(space.shift)
-    check_fits_memory(
-        32 * n_inputs**2, f"The covariance of {n_inputs:,} columns", "Use fewer columns."
-    )
-    moments = yield from Stage(_moments, survey, space)
-    axes = yield from Call(_find_axes, moments, settings.variance_kept)
+    n_inputs, kept = len(space.shift), settings.variance_kept
+    if kept and survey.sample.complete and 1 < len(survey.sample) < n_inputs:
+        axes = yield from Call(_axes_of_few_rows, survey.sample, space, kept)
+    else:
+        check_fits_memory(
+            32 * n_inputs**2, f"The covariance of {n_inputs:,} columns", "Use fewer columns."
+        )
+        moments = yield from Stage(_moments, survey, space)
+        axes = yield from Call(_find_axes, moments, kept)
     subspaces, projected, weight = _draw_subspaces(survey, space, *axes, settings)
     n_clusters = min(settings.n_clusters, len(projected))
     draws = np.random.default_rng([survey.seed, 1]).random((settings.n_subspaces, n_clusters, 2))
@@ -120,7 +125,24 @@ def _find_axes(
     covariance = second / total - np.outer(first, first) / total**2
     if variance_kept is None:
         return None, np.maximum(covariance.diagonal(), _NULL_SHARE)
-    variances, axes = eigh(covariance, driver="evd", check_finite=False)
+    return _leading_axes(*eigh(covariance, driver="evd", check_finite=False), variance_kept)
+
+
+def _axes_of_few_rows(
+    sample: Sample, space: Space, variance_kept: float
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The same axes from the rows' products, which are fewer than the columns'."""
+    points, shares = space.points(sample.codes), sample.weight / sample.weight.sum()
+    spectrum = decompose_wide(points - shares @ points, points[:, :0], shares)
+    if not len(spectrum.values):  # all points are one
+        return np.eye(points.shape[1], 1), np.full(1, _NULL_SHARE)
+    return _leading_axes(spectrum.values, spectrum.basis, variance_kept)
+
+
+def _leading_axes(
+    variances: np.ndarray, axes: np.ndarray, variance_kept: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """From eigenpairs in rising order."""
     variances = np.maximum(variances[::-1], 1e-300)
     n_kept = np.searchsorted(np.cumsum(variances), (variance_kept - _NULL_SHARE) * variances.sum())
     return axes[:, ::-1][:, : n_kept + 1].copy(), np.maximum(variances[: n_kept + 1], _NULL_SHARE)

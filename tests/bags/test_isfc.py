@@ -12,12 +12,14 @@ from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
 from dfuzzy import InputError, ISFCClassifier, load, save
-from dfuzzy.bags import bag_rows, ground, machines
+from dfuzzy.bags import bag_rows, ground, machines, subspaces
 from dfuzzy.bags.draws import ByClusters, draw_instances
 from dfuzzy.bags.ground import choose_bags, choose_space, hash_instances, lay_ground
 from dfuzzy.bags.subspaces import Clustering, class_shares, cluster_subspaces
 from dfuzzy.blocks import run
+from dfuzzy.clustering.space import Space
 from dfuzzy.kernels import svm
+from dfuzzy.tables.sample import Sample
 from tests.bags.planted import long_table, names, new, planted_bags
 from tests.support import Reads, out_of_core
 
@@ -179,7 +181,7 @@ def test_members_may_see_fewer_bags_than_there_are_landmarks():
 def test_a_table_too_wide_for_its_covariance_is_refused(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**27))
     with pytest.raises(InputError, match="covariance of 2,100 columns"):
-        new(scale=False).fit(np.arange(4200.0).reshape(2, 1, -1), [0, 1])
+        new("rsis", scale=False).fit(np.arange(4200.0).reshape(2, 1, -1), [0, 1])
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -193,3 +195,13 @@ def test_the_combined_decision_averages_with_simple_mi(n_classes, tmp_path):
     assert_array_equal(model.instance_scores(bags)[1], alone.instance_scores(bags)[1])
     agree = model.predict(bags) == alone.predict(bags)
     assert_array_equal(model.key_instances(bags)[agree], alone.key_instances(bags)[agree])
+
+
+def test_few_wide_rows_give_the_axes_of_their_covariance():
+    rng = np.random.default_rng(0)
+    points, weight = rng.normal(size=(12, 30)), rng.uniform(1, 3, 12)
+    sample = Sample(points, np.zeros(12, int), weight, np.ones(12), True)
+    axes, variances = subspaces._axes_of_few_rows(sample, Space(np.zeros(30), np.ones(30)), 0.9)
+    expected = subspaces._find_axes(subspaces._moments_of(points, weight), 0.9)
+    assert_allclose(np.abs(axes), np.abs(expected[0]), atol=1e-10)
+    assert_allclose(variances, expected[1])
