@@ -1,32 +1,76 @@
 """One contract for every estimator in the registry."""
 
 import pickle
+import re
+from functools import cache
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dfuzzy
 from dfuzzy.storage import MODELS, estimator_class
+from tests.bags import planted
 from tests.support import awkward_forms, mixed_table, out_of_core
 
-# Learners on bags take other input, and have the same tests in tests/bags.
-ROW_MODELS = [name for name in MODELS if ".bags." not in estimator_class(name).__module__]
+# Learners on bags take other input: tests/bags asks of them what `every_model` asks here.
+ROW_MODELS = [name for name in MODELS if name not in planted.BAG_MODELS]
 every_model = pytest.mark.parametrize("name", ROW_MODELS)
+also_bag_learners = pytest.mark.parametrize("name", MODELS)
 
 EXPECTED_FAILURES = {}
 
+# Other words for an idea that already has a name.
+SYNONYMS = {
+    "random_state": "seed|rng",
+    "n_clusters": "k|n_cent(re|er)s|n_components",
+    "n_rules": "(num_)?rules",
+    "n_layers": "layers|n_stages",
+    "max_depth": "depth",
+    "max_iter": "n_iter|(max_)?iterations",
+    "tol": "tolerance|eps(ilon)?",
+    "m": "fuzzifier|fuzziness",
+    "C": "cost|ridge|regulari[sz]ation",
+    "class_weight": "class_weights|balanced?",
+    "scale": "(standardi|normali)[sz]e",
+}
+# A value that every model with the parameter takes, and one that none does.
+SHARED_VALUES = {
+    "random_state": (np.random.RandomState(0), -1),
+    "class_weight": ("balanced", "even"),
+    "C": ("auto", 0),
+    "m": ("auto", 1),
+    "width": ("auto", 0),
+    "gamma": ("auto", 0),
+    "scale": (True, "yes"),
+    "n_layers": ("auto", -1),
+    "n_rules": (5, 0),
+    "n_clusters": (5, 0),
+    "max_depth": (None, 0),
+    "max_iter": (3, -1),
+}
+
 
 def new(name, **parameters):
+    if name in planted.BAG_MODELS:
+        return planted.new(name, **parameters)
     return estimator_class(name)(**{"random_state": 0} | parameters)
 
 
+@cache
+def fitted(name):
+    """On `data_for(name)`. Tests share it, so they must leave it as it is."""
+    return new(name).fit(*data_for(name))
+
+
 def data_for(name, n_rows=400, seed=0):
+    if name in planted.BAG_MODELS:
+        return planted.planted_bags()[:2]
     X, y = mixed_table(n_rows, seed)
     return X, y.map({"low": 0.0, "raised": 1.5, "high": 3.0}) if is_regressor(new(name)) else y
 
@@ -69,7 +113,7 @@ def test_any_chunking_gives_the_answer_from_memory(name):
 def test_a_dask_frame_with_text_gives_the_answer_from_memory(name):
     X, y = data_for(name)
     lazy_X, lazy_y = dd.from_pandas(X, 3), dd.from_pandas(y, 2)
-    model, expected = new(name).fit(lazy_X, lazy_y), new(name).fit(X, y)
+    model, expected = new(name).fit(lazy_X, lazy_y), fitted(name)
     assert_allclose(outputs(model, lazy_X).compute(), outputs(expected, X), atol=1e-5)
     assert model.score(lazy_X, lazy_y) == pytest.approx(expected.score(X, y), rel=1e-5)
 
@@ -87,8 +131,7 @@ def test_schedulers_give_identical_bits(name, client):
 
 @every_model
 def test_prediction_on_dask_is_lazy(name):
-    X, y = data_for(name)
-    model = new(name).fit(X, y)
+    model, (X, _) = fitted(name), data_for(name)
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed too early")):
         lazy = model.predict(dd.from_pandas(X, 3))
     expected = model.predict(X)
@@ -106,9 +149,67 @@ def test_rows_of_weight_zero_are_never_seen(name):
 
 
 @every_model
+def test_whole_weights_equal_repeated_rows_in_any_order(name):
+    X, y = data_for(name, 200)
+    rng = np.random.default_rng(0)
+    counts = rng.integers(1, 4, len(X))
+    rows = rng.permutation(np.arange(len(X)).repeat(counts))
+    expected = outputs(new(name).fit(X.iloc[rows], y.iloc[rows]), X)
+    assert_allclose(outputs(new(name).fit(X, y, sample_weight=counts), X), expected, atol=1e-6)
+
+
+@also_bag_learners
+def test_the_recorded_seed_repeats_a_fit(name):
+    X, y = data_for(name, 200)
+    first = new(name, random_state=np.random.RandomState(1)).fit(X, y)
+    again = clone(first).set_params(random_state=first.training_.seed)
+    global_state = pickle.dumps(np.random.get_state())
+    assert_array_equal(outputs(again.fit(X, y), X), outputs(first, X))
+    assert pickle.dumps(np.random.get_state()) == global_state
+
+
+@also_bag_learners
+def test_one_idea_has_one_parameter(name):
+    model = estimator_class(name)()
+    parameters = model.get_params()
+    assert parameters["random_state"] is None
+    if name == "idtsk":
+        model.set_params(algorithm="published")  # the one that uses all of its parameters
+    assert ("class_weight" in parameters) == is_classifier(model)
+    for usual, others in SYNONYMS.items():
+        assert not [p for p in parameters if re.fullmatch(others, p)], f"call it {usual}"
+    for parameter in SHARED_VALUES.keys() & parameters.keys():
+        clone(model).set_params(**{parameter: SHARED_VALUES[parameter][0]}).check_parameters()
+        with pytest.raises(dfuzzy.InputError, match=parameter):
+            clone(model).set_params(**{parameter: SHARED_VALUES[parameter][1]}).check_parameters()
+
+
+@also_bag_learners
+def test_every_parameter_is_checked(name):
+    for parameter in new(name).get_params():
+        with pytest.raises(dfuzzy.InputError, match=parameter):
+            new(name, **{parameter: object()}).check_parameters()
+
+
+@also_bag_learners
+def test_one_row_or_bag_gets_its_answer_among_many(name):
+    model, (X, _) = fitted(name), data_for(name)
+    alone = np.concatenate([outputs(model, X[i : i + 1]) for i in range(30)])
+    assert_allclose(alone, outputs(model, X)[:30], atol=1e-9)
+
+
+@every_model
+def test_the_layout_of_an_array_does_not_matter(name):
+    X, y = numeric_data(name, 200)
+    single = np.asfortranarray(X, np.float32)
+    double = np.ascontiguousarray(single, np.float64)
+    found = outputs(new(name).fit(single, y), single)
+    assert_allclose(found, outputs(new(name).fit(double, y), double), atol=1e-5)
+
+
+@every_model
 def test_columns_are_matched_by_name(name):
-    X, y = data_for(name)
-    model = new(name).fit(X, y)
+    model, (X, _) = fitted(name), data_for(name)
     assert list(model.feature_names_in_) == list(X.columns)
     shuffled = X[X.columns[::-1]].assign(note="unused")
     assert_array_equal(outputs(model, shuffled), outputs(model, X))
@@ -118,23 +219,22 @@ def test_columns_are_matched_by_name(name):
 
 @every_model
 def test_strange_rows_get_finite_answers(name):
-    X, y = data_for(name)
+    X, _ = data_for(name)
     strange = X.head(4).assign(age=[1e12, -1e12, np.nan, 0], town=["?", None, "", "Aba"])
-    found = outputs(new(name).fit(X, y), strange)
+    found = outputs(fitted(name), strange)
     assert np.isfinite(found).all()
     if found.ndim == 2:
         assert_allclose(found.sum(axis=1), 1)
 
 
-@every_model
+@also_bag_learners
 def test_saving_and_pickling_keep_the_model(name, tmp_path):
-    X, y = data_for(name)
-    model = new(name).fit(X, y)
+    model, (X, _) = fitted(name), data_for(name)
     dfuzzy.save(model, tmp_path / "model.dfz")
     for copy in (dfuzzy.load(tmp_path / "model.dfz"), pickle.loads(pickle.dumps(model))):
         assert copy.get_params() == model.get_params()
         assert_array_equal(outputs(copy, X), outputs(model, X))
-        if hasattr(model, "rules"):
+        if name in ROW_MODELS and hasattr(model, "rules"):
             assert copy.rules().to_json() == model.rules().to_json()
 
 
