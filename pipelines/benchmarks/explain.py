@@ -92,10 +92,10 @@ def sql(options):
         X, y = read_set(options.data, data_set)
         order = np.random.default_rng(0).permutation(len(X))
         train, X_all = order[: options.train_rows], X.iloc[order[::-1][: options.rows]]
-        table = X_all.assign(row_number=np.arange(len(X_all)))
+        table = X_all.assign(position_in_table=np.arange(len(X_all)))
         for name in options.models or ("idtsk", "tsk", "tree"):
             model = MODELS[name](random_state=0).fit(X.iloc[train], y.iloc[train])
-            query = model.rules().to_sql(keep=["row_number"])
+            query = model.rules().to_sql(keep=["position_in_table"])
             for database, run in databases.items():
                 start = time.perf_counter()
                 found = pd.DataFrame(run(query, table)).sort_values(0)
