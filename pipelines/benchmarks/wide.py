@@ -43,6 +43,7 @@ GRIDS = {
 }
 # The same tables as `tenth` in another form, so only their fit and prediction can differ.
 VARIANTS = ["float32", "fortran", "tiny-chunks"]
+QUICK_MODELS = ["fcm", "idtsk", "tsk", "simple-mi"]
 N_FOLDS = 2
 NOTICEABLE_SECONDS = 0.1
 
@@ -172,24 +173,32 @@ def peer_jobs(peer, data):
         "predict": lambda: model.predict(encode(X)),
         "row": lambda: model.predict(encode(row)),
         "save": lambda: saved.append(pickle.dumps(model)),
-        "load": lambda: pickle.loads(saved[0]),
+        "load": lambda: pickle.loads(saved[-1]),
         "search": lambda: search.fit(encode(X), y),
     }
 
 
 def interfaces_for(shape_name):
-    if shape_name in ("tall", "search"):
+    if shape_name in ("tall", "few"):
         return INTERFACES
     return {"tiny-chunks": ["dask_array"], "small": INTERFACES[:2]}.get(shape_name, ["memory"])
 
 
+def models_for(shape_name, interface, options):
+    """Unless models are named, the slower ones sit out the cells that repeat a large table."""
+    if options.models is not MODELS:
+        return options.models
+    if shape_name in VARIANTS or (shape_name == "tall" and interface != "memory"):
+        return QUICK_MODELS
+    is_small = shape_name.startswith("small") or shape_name == "few"
+    return [name for name in MODELS if is_small or name != "rsis"]  # it costs what ISFC does
+
+
 def jobs_for(shape_name, wanted):
     """Every job but a search needs the fit, and loading needs saving."""
-    if shape_name == "search":
-        return [job for job in wanted if job == "search"]
-    needed = {*wanted, *["save"] * ("load" in wanted)} - {"search"}
-    jobs = JOBS[:2] if shape_name in VARIANTS else JOBS
-    return [job for job in jobs if job in needed or (needed and job == "fit")]
+    needed = {*wanted, *["save"] * ("load" in wanted), *["fit"] * (wanted != ["search"])}
+    offered = JOBS if shape_name == "few" else JOBS[:2] if shape_name in VARIANTS else JOBS[:-1]
+    return [job for job in offered if job in needed]
 
 
 def our_jobs(name, interface, forms):
@@ -221,7 +230,7 @@ def measure_ours(options, meter, tables):
             warm_up(options.models, interface, tables[chosen[0]].folder)
             gc.freeze()
             for shape in chosen:
-                for name in options.models:
+                for name in models_for(shape, interface, options):
                     jobs = our_jobs(name, interface, tables[shape])
                     for job in filter(jobs.get, jobs_for(shape, options.jobs)):
                         cell = {"shape": shape, "model": name, "interface": interface, "job": job}
@@ -293,7 +302,9 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     choices = {"models": MODELS, "shapes": shapes(0), "interfaces": INTERFACES, "jobs": JOBS}
     for name, known in choices.items():
-        parser.add_argument(f"--{name}", default=",".join(known), help="default: %(default)s")
+        parser.add_argument(
+            f"--{name}", type=lambda text: text.split(","), default=known, help=",".join(known)
+        )
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the tall table")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     parser.add_argument("--no-peers", action="store_true")
@@ -301,7 +312,6 @@ def parse_options():
     parser.add_argument("--out", type=Path, help="a CSV file for every cell")
     options = parser.parse_args()
     for name, known in choices.items():
-        setattr(options, name, getattr(options, name).split(","))
         if unknown := set(getattr(options, name)).difference(known):
             parser.error(f"--{name} takes {', '.join(known)}, not {unknown.pop()}")
     if options.rows < 1000 or options.rows % (10 * BAG_ROWS):

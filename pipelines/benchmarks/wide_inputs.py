@@ -29,7 +29,7 @@ class Shape:
 
 
 def shapes(n_rows):
-    """`tall` goes through every interface; `tenth` and its variants have a tenth of its rows."""
+    """`few` and `tall` go through every interface; `tenth` is a tenth of `tall`."""
     return {
         "small": Shape(200, 20),
         "small-wide": Shape(200, 2000),
@@ -38,7 +38,7 @@ def shapes(n_rows):
         "classes": Shape(5000, 20, n_classes=50),
         "categories": Shape(20_000, 24, n_text=20),
         "missing": Shape(20_000, 20, missing=0.4),
-        "search": Shape(2000, 10),
+        "few": Shape(500, 10),
         "tenth": Shape(n_rows // 10, 10),
         "float32": Shape(n_rows // 10, 10, dtype=np.float32),
         "fortran": Shape(n_rows // 10, 10, order="F"),
