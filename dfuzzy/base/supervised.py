@@ -14,6 +14,7 @@ from dfuzzy.base.importance import by_source, made_up_rows, sensitivities
 from dfuzzy.base.parameters import Number, check_parameters
 from dfuzzy.base.rule_statistics import plan_rule_statistics
 from dfuzzy.blocks import Block, Pass, Plan, reuse, run
+from dfuzzy.blocks.requests import CountRows
 from dfuzzy.errors import InputError
 from dfuzzy.metrics import EXACT_ROWS, ClassTally, NumberTally, Truth, positive_class
 from dfuzzy.rules import RuleSet
@@ -127,7 +128,9 @@ class Classifier(ClassifierMixin, Supervised):
 
     def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[ClassTally]:
         state = (self.schema_, self.model_, self.classes_, self.threshold_)
-        return iter(Pass(_score_classes, *state, metrics, self.choose_positive(positive, metrics)))
+        positive = self.choose_positive(positive, metrics)
+        exact = (yield from CountRows()) <= EXACT_ROWS
+        return (yield from Pass(_score_classes, *state, metrics, positive, exact))
 
     def choose_positive(self, positive: Any = None, metrics: tuple[str, ...] = ()) -> Any:
         """The class that the metrics are about: by default the threshold's, if there is one."""
@@ -191,15 +194,16 @@ def _score_classes(
     threshold: tuple[int, float] | None,
     metrics: tuple[str, ...],
     positive: Any,
+    exact: bool,
 ) -> ClassTally:
-    truth = reuse(_truth, block, classes)
+    truth = reuse(_truth, block, classes, exact)
     probabilities = model.probabilities(reuse(Schema.read, schema, block.X))
     return truth.tally(metrics, probabilities, decide(probabilities, threshold), positive)
 
 
-def _truth(block: Block, classes: np.ndarray) -> Truth:
+def _truth(block: Block, classes: np.ndarray, exact: bool) -> Truth:
     check_labels(block, "classes")
-    return Truth.of(block.y, classes, block.weight, bool(block.row_numbers[-1] < EXACT_ROWS))
+    return Truth.of(block.y, classes, block.weight, exact)
 
 
 def _score_numbers(

@@ -42,7 +42,7 @@ def record_limit() -> int:
     limit = dask.config.get("dfuzzy.record-limit", None)
     if limit is not None:
         return parse_bytes(limit)
-    room = 0.8 * min(worker_memory(), default=2**31) - _IDLE_WORKER_BYTES  # workers pause at 80%
+    room = 0.7 * min(worker_memory(), default=2**31) - _IDLE_WORKER_BYTES  # workers warn at 70%
     return max(int(room) // _RECORDS_IN_A_WORKER, 2**23)
 
 

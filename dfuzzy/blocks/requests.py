@@ -93,3 +93,7 @@ class Peek(Request[Block]):
 
     def __init__(self, n_rows: int = 0) -> None:
         self.n_rows = n_rows
+
+
+class CountRows(Request[int]):
+    """The number of rows, whatever their weights. It costs no read."""

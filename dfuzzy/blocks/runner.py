@@ -12,6 +12,7 @@ from dfuzzy.blocks.footprint import footprint, record_limit, record_sizes
 from dfuzzy.blocks.records import Failure, attempt
 from dfuzzy.blocks.requests import (
     Call,
+    CountRows,
     LabelPass,
     Map,
     Pass,
@@ -117,6 +118,10 @@ class _Runner:
         if isinstance(request, Together):
             self._keys = self._keys or Keys()
             return _all_of([self._start(plan, view) for plan in request.plans])
+        if isinstance(request, CountRows):
+            answer = _Answer()
+            answer.give(self._rows.n_rows)
+            return answer
         if isinstance(request, Peek):
             answer = _Answer()
             answer.give(self._rows.head(request.n_rows) if request.n_rows else self._rows.like)

@@ -11,8 +11,10 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from dfuzzy import DataWarning, TSKClassifier
+from dfuzzy.blocks import Within, run
 from dfuzzy.blocks.footprint import footprint
 from dfuzzy.metrics import EXACT_ROWS, Ranking, Truth, ranking
+from dfuzzy.tables.labels import as_rows
 
 
 def in_blocks(scores, y, weight, n_blocks, exact=False, most_bins=ranking.MAX_BINS):
@@ -62,6 +64,10 @@ def test_many_rows_are_ranked_closely(share, scale, offset):
     assert errors(coarse, scores, y, weight)[0] < 5e-5 and coarse.roc_auc_bound() < 2e-3
 
 
+def _is_early(block):
+    return block.row_numbers < 9000
+
+
 def test_a_model_s_ranking_is_exact_up_to_the_limit_and_bounded_beyond():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(EXACT_ROWS + 1, 2))
@@ -71,6 +77,8 @@ def test_a_model_s_ranking_is_exact_up_to_the_limit_and_bounded_beyond():
     ranked = model.tally(X, y, "roc_auc").ranking
     assert len(ranked.lowest) <= ranking.AUC_BINS
     assert footprint(model.tally(X[-9:], y[-9:], "roc_auc")) >= footprint(ranked)
+    first_rows = run(iter(Within(_is_early, model.plan_tally("roc_auc"))), as_rows(X, y))
+    assert len(first_rows.ranking.lowest) <= ranking.AUC_BINS
     chunked = model.tally(da.from_array(X, (9000, -1)), y, "roc_auc").ranking
     assert chunked.roc_auc() == pytest.approx(ranked.roc_auc(), abs=1e-12)
 
