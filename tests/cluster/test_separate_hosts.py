@@ -28,9 +28,9 @@ def site(tmp_path_factory):
     pytest.importorskip("s3fs")
     folder = tmp_path_factory.mktemp("hosts")
     with Network(HOSTS, folder) as network, Deployment(folder, network) as started:
+        started.start_storage()  # first, since it sets the endpoint that the workers inherit
         started.start_scheduler()
         started.start_workers("first", "second", options=(), wait=False)
-        started.start_storage()
         table(N_ROWS, N_FEATURES).to_csv(started.home("driver") / "rows.csv", index=False)
         ingest = "ingest rows.csv --out s3://data/rows.zarr --wait-for-workers 2"
         succeeded(started.dfuzzy(ingest, *started.joining))
@@ -72,7 +72,8 @@ def _all_the_work():
 def test_every_model_gives_the_files_that_one_machine_gives(site):
     home = site.home("driver")
     (home / "all.toml").write_text(_all_the_work())
-    said = succeeded(site.dfuzzy("run all.toml --set out=s3://data/out", *site.joining))
+    line = "run all.toml --set out=s3://data/out"
+    said = succeeded(site.dfuzzy(line, *site.joining, DASK_DFUZZY__SEND_LIMIT="0"))
     assert "2 workers" in said and "kept in s3://data/out/best.dfz.checkpoint" in said
     succeeded(site.dfuzzy("run all.toml"))
     in_storage(site, "s3.get('data/out/', 'there/', recursive=True)")
