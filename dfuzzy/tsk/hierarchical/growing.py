@@ -142,6 +142,9 @@ def _grow(
     errors = np.einsum("ij,ij->i", fit.residuals, fit.residuals).astype(np.float64) ** 0.5 + 1e-12
     followed = fit.residuals[rng.choice(len(errors), len(rules), p=errors / errors.sum())]
     stages, length = [], rules.shape[1]
+    sizes = np.bincount(sources)  # conditions are sorted by their input, which a rule reads once
+    ends = np.cumsum(sizes)[sources]
+    firsts = ends - sizes[sources]
     for step in range(length + 1):  # the last step retries the first choice
         rules = rules.copy()
         rules[:, step % length] = UNUSED
@@ -149,8 +152,9 @@ def _grow(
         products = np.vstack([rest * followed, rest * fit.root]) @ grades.T
         slopes, sums = products[: len(rules)], products[len(rules) :]
         gains = slopes * slopes / fit.spread(sums, (rest * rest) @ squares.T)
-        in_use = np.where(rules == UNUSED, -1, sources[rules])
-        gains[(in_use[:, :, None] == sources).any(axis=1)] = -1
-        rules[:, step % length] = np.where(gains.max(axis=1) < 0, UNUSED, gains.argmax(axis=1))
+        for rule, place in np.argwhere(rules != UNUSED).tolist():
+            gains[rule, firsts[rules[rule, place]] : ends[rules[rule, place]]] = -1
+        best = gains.argmax(axis=1)
+        rules[:, step % length] = np.where(gains[np.arange(len(best)), best] < 0, UNUSED, best)
         stages.append(rules)
     return np.unique(np.sort(np.vstack(stages), axis=1), axis=0)
