@@ -125,7 +125,8 @@ def _find_axes(
     covariance = second / total - np.outer(first, first) / total**2
     if variance_kept is None:
         return None, np.maximum(covariance.diagonal(), _NULL_SHARE)
-    return _leading_axes(*eigh(covariance, driver="evd", check_finite=False), variance_kept)
+    variances, axes = eigh(covariance, driver="evd", check_finite=False)
+    return _leading_axes(variances, axes, variance_kept)
 
 
 def _axes_of_few_rows(
