@@ -259,6 +259,16 @@ class Rules(Settings):
     )
 
 
+@step("correct", "correcting:correct")
+class Correct(Reading):
+    """Drop rules from a saved idtsk model, and refit the rest on labelled data."""
+
+    model: str = _model_file()
+    data: str = _data()
+    drop_rules: tuple[str, ...] = option("the ids that `rules` prints", metavar="ID,...")
+    out: str = option("the corrected model's file", metavar="FILE", file="written")
+
+
 @step("report", "reporting:write", checker="reporting:check")
 class Report(Scoring, Reading):
     """Write one HTML page on a saved model: its scores, rules and plots."""

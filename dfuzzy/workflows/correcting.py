@@ -1,0 +1,19 @@
+"""The `correct` step."""
+
+from dfuzzy.errors import InputError
+from dfuzzy.storage import load, save
+from dfuzzy.storage.registry import model_name
+from dfuzzy.workflows.datasets import open_for, rows_for
+from dfuzzy.workflows.output import Output
+from dfuzzy.workflows.steps import Correct
+
+
+def correct(settings: Correct, output: Output) -> None:
+    model = load(settings.model)
+    if not hasattr(model, "drop_rules_on"):
+        raise InputError(f"Only an idtsk model can drop rules, and this is {model_name(model)}.")
+    rows = rows_for(model, open_for(model, settings, labelled=True))
+    corrected = model.drop_rules_on(settings.drop_rules, rows)
+    save(corrected, settings.out)
+    output.say(str(corrected.rules()))
+    output.note(f"Wrote {settings.out}.")
