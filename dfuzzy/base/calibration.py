@@ -52,7 +52,11 @@ def _prior(n_classes: int, n_terms: int) -> np.ndarray:
     return prior
 
 
-def _minimise(data: tuple[np.ndarray, ...], expected: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def _minimise(
+    data: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    expected: np.ndarray,
+    prior: np.ndarray,
+) -> np.ndarray:
     current, best, best_loss = expected, expected, np.inf
     for _ in range(_NEWTON_STEPS):
         loss, gradient, hessian = softmax.log_loss_derivatives(*data, current)
