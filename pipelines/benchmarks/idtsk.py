@@ -128,7 +128,7 @@ def search(options):
 
 
 def out_of_core(options):
-    sizes, rows = (options.large_rows // 5, options.large_rows), []
+    sizes, rows = (options.large_rows // 10, options.large_rows), []
     with small_cluster() as client:
         for n_rows in sizes:
             rows.append(measure_on_cluster(client, ours().fit, synthetic_store(n_rows, 30)))

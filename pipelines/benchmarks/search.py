@@ -128,12 +128,12 @@ def huge(options):
 
 def out_of_core(options):
     """Two workers of 700 MB. The default store of 6.0 GB is over four times their memory."""
-    model = dfuzzy.TSKClassifier(4, random_state=0)
-    grid = {"n_rules": [2, 3, 4, 6], "C": TSK_GRID["C"]}
+    model = dfuzzy.TSKClassifier(8, order=0, random_state=0)
+    grid = {"n_rules": [4, 6, 8, 12], "C": TSK_GRID["C"]}
     search = dfuzzy.GridSearchCV(model, grid, scoring=options.scoring)
     results = []
-    for n_rows in options.store_rows // 4, options.store_rows:
-        store = synthetic_store(n_rows, 20)
+    for n_rows in options.store_rows // 10, options.store_rows:
+        store = synthetic_store(n_rows, 30)
         for name, work in ("one fit", model.fit), ("100 candidates x 5 folds", search.fit):
             with small_cluster() as client:
                 results.append({"work": name} | measure_on_cluster(client, work, store))
@@ -159,7 +159,7 @@ if __name__ == "__main__":
     parser.add_argument("data")
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
     parser.add_argument("--rows", type=int, default=10_000)
-    parser.add_argument("--store-rows", type=int, default=75_000_000)
+    parser.add_argument("--store-rows", type=int, default=50_000_000)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--scoring", default="accuracy", help="of the out_of_core search")
     parser.add_argument("--cpu", action="store_true")
