@@ -23,6 +23,7 @@ import psutil
 from harness import best_time, show
 
 import dfuzzy
+from dfuzzy.blocks import Pass, line_up, reporting, run
 from dfuzzy.cli import main as command
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
@@ -157,17 +158,20 @@ def cpu_seconds(*processes):
 
 
 def overhead(folder, given):
-    """Blocks just too large to be joined, which are made again in every pass."""
-    X, rows = da.ones((given.blocks * 1024, 260), chunks=(1024, 260), dtype=np.float32), []
+    """Passes that only count rows, over blocks that cost nothing to make, with progress watched."""
+    X = da.ones((given.blocks * 2**16, 16), chunks=(2**16, 16), dtype=np.float32)
     with deployed(folder) as site, site.client(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        passes(generated(2, 1000), 1)
-        processes = (psutil.Process(), site.processes["scheduler"])
-        with dask.config.set({"dfuzzy.hold-limit": 0}):
-            driver, scheduler = per_pass(lambda: cpu_seconds(*processes), X, 3) * 1e3 / given.blocks
-        large = sum("large graph" in str(warning.message) for warning in caught)
-        rows.append({"driver_ms": driver, "scheduler_ms": scheduler, "graph_warnings": large})
-    show(f"CPU time for each of {given.blocks:,} blocks in a pass", rows)
+        processes, rows = (psutil.Process(), site.processes["scheduler"]), line_up({"X": X})
+        run(iter(Pass(len)), line_up({"X": X[: 2**18]}))
+        with dask.config.set({"dfuzzy.hold-limit": 0}), reporting(lambda progress: None):
+            start = cpu_seconds(*processes)
+            for _ in range(3):
+                assert run(iter(Pass(len)), rows) == len(X)
+            driver, scheduler = (cpu_seconds(*processes) - start) * 1e3 / 3 / given.blocks
+    large = sum("large graph" in str(warning.message) for warning in caught)
+    found = {"driver_ms": driver, "scheduler_ms": scheduler, "graph_warnings": large}
+    show(f"CPU time for each of {given.blocks:,} blocks in a pass", [found])
 
 
 def _resident():
