@@ -124,10 +124,14 @@ class Deployment(ExitStack):
             json.dumps({"identities": _IDENTITIES})
         )
         address = self.network.address("storage")
-        self.environment |= s3_settings(f"http://{address}:8333")
+        # SeaweedFS keeps sockets in /tmp, named by port, where two servers would meet.
+        port = 10_000 + os.getpid() % 2500 * 4
+        self.callback(_remove_sockets, range(port + 10_000, port + 10_004))
+        self.environment |= s3_settings(f"http://{address}:{port}")
         line = f"""weed server -dir=. -ip=127.0.0.1 -master.telemetry=false -master.peers=none
             -master.volumeSizeLimitMB=256 -volume.max=50 -volume.minFreeSpace=10MiB
             -filer.localSocket=filer.sock -s3 -s3.ip.bind={address} -s3.localSocket=s3.sock
+            -s3.port={port} -master.port={port + 1} -volume.port={port + 2} -filer.port={port + 3}
             -s3.port.iceberg=0 -s3.config={identities.name}"""
         self.start("storage", line.split(), AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="")
         self.wait_for_log("storage", "Start Seaweed S3 API Server")
@@ -156,6 +160,12 @@ class Deployment(ExitStack):
 
     def dfuzzy(self, line, *more, **details):
         return self.run([sys.executable, "-m", "dfuzzy", *line.split(), *more], **details)
+
+
+def _remove_sockets(ports):
+    for port in ports:
+        for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+            socket.unlink()
 
 
 def connect(address, certificates):
