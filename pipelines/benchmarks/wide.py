@@ -190,8 +190,10 @@ def models_for(shape_name, interface, options):
         return options.models
     if shape_name in VARIANTS or (shape_name == "tall" and interface != "memory"):
         return QUICK_MODELS
-    is_small = shape_name.startswith("small") or shape_name == "few"
-    return [name for name in MODELS if is_small or name != "rsis"]  # it costs what ISFC does
+    if shape_name.startswith("small") or shape_name == "few":
+        return list(MODELS)
+    left_out = ("rsis", "isfc") if shape_name == "classes" else ("rsis",)
+    return [name for name in MODELS if name not in left_out]
 
 
 def jobs_for(shape_name, wanted):
@@ -280,10 +282,10 @@ def gaps(cells):
 def report(cells, n_gaps):
     for (shape, interface), group in cells.groupby(["shape", "interface"], sort=False):
         ours = group.pivot(index="model", columns="job", values=["seconds", "MB"])
-        peers = group.drop_duplicates(["peer", "job"])
+        peers = group.dropna(subset="peer_seconds").drop_duplicates(["peer", "job"])
         peers = peers.pivot(index="peer", columns="job", values=["peer_seconds", "peer_MB"])
         peers = peers.rename(columns=lambda name: name.removeprefix("peer_"))
-        both = pd.concat([ours, peers] if interface == "memory" else [ours])
+        both = pd.concat([ours, peers] if interface == "memory" and len(peers) else [ours])
         table = both["seconds"][group.job.unique()].join(
             both["MB"].max(axis=1).round().rename("MB")
         )
