@@ -24,6 +24,13 @@ every_model = pytest.mark.parametrize("name", ROW_MODELS)
 also_bag_learners = pytest.mark.parametrize("name", MODELS)
 
 EXPECTED_FAILURES = {}
+# scikit-learn's checks fit each model about a hundred times, so they get small ones.
+FOR_CHECKS = {
+    "fcm": {"n_clusters": 3},
+    "fndt": {"max_epochs": 20},
+    "hierarchical": {"n_layers": 2, "n_rules": 4},
+    "idtsk": {"n_layers": 1, "max_rules": 3},
+}
 
 # Other words for an idea that already has a name.
 SYNONYMS = {
@@ -87,12 +94,8 @@ def numeric_data(name, n_rows=600):
     return X[order], y[order] if is_regressor(new(name)) else (y[order] > 1).astype(int)
 
 
-def for_checks(name):
-    return new(name, n_clusters=3) if name == "fcm" else new(name)
-
-
 @parametrize_with_checks(
-    [for_checks(name) for name in ROW_MODELS],
+    [new(name, **FOR_CHECKS.get(name, {})) for name in ROW_MODELS],
     expected_failed_checks=lambda model: EXPECTED_FAILURES.get(type(model).__name__, {}),
 )
 def test_scikit_learn_checks(estimator, check):
