@@ -14,7 +14,7 @@ import psutil
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dfuzzy.blocks.progress import reporting
-from dfuzzy.blocks.scheduling import active_client, submit, unique_name
+from dfuzzy.blocks.scheduling import Graph, active_client, submit, unique_name
 from dfuzzy.blocks.threads import as_task, inside_task, thread_count
 from dfuzzy.blocks.waiting import gather, released, require_scheduler, wait_for, worker_threads
 
@@ -160,7 +160,8 @@ class _Dispatcher:
         self._batch_size, self._threads_seen = 1, -float("inf")
         # Unlike scattered data, a node of the graph outlives the workers that hold it.
         source, key = unique_name("source"), unique_name("shared")
-        graph = {source: DataNode(source, _Box(shared)), key: Task(key, _same, TaskRef(source))}
+        graph: Graph = {source: DataNode(source, _Box(shared))}
+        graph[key] = Task(key, _same, TaskRef(source))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             (self._shared,) = submit(client, graph, [key])
