@@ -18,6 +18,14 @@ from dfuzzy.workflows.cluster import _local_client
 from tests.support import mixed_table
 
 
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A shell's background job ignores SIGINT, and so would every command that it starts."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs a named pipe and signals")
 def test_local_workers_listen_on_loopback_only_and_end_on_ctrl_c(tmp_path):
     os.mkfifo(tmp_path / "endless.dfz")  # opening it waits, so the step is still running
