@@ -4,10 +4,11 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from typing import Any
 
 import dask
+from cloudpickle import dumps
 from dask.task_spec import DataNode, Task, TaskRef
 from dask.utils import parse_bytes
 
@@ -19,6 +20,7 @@ from dfuzzy.blocks.scheduling import (
     Graph,
     active_client,
     compute,
+    lanes_by_holder,
     submit,
     unique_name,
     worker_memory,
@@ -33,6 +35,7 @@ MapGroup = tuple[Callable[..., Any], tuple[Any, ...], tuple[Any, ...]]
 SLAB_CELLS = 2**19
 MOST_BLOCKS_IN_MEMORY = 64
 MANY_STEPS = 40  # in one pass; from here on, the size of their records needs care
+_GATHERED_BYTES = 2**24
 
 
 def slab_rows(n_columns: int) -> int:
@@ -164,6 +167,35 @@ class _HeldOnCluster(DaskRows):
     def __init__(self, rows: DaskRows, futures: list[Any]) -> None:
         super().__init__(rows.fields, rows.sizes)
         self._futures = futures
+        self._lanes: list[list[int]] | None = None
+        self._known_small: set[tuple[Any, ...]] = set()
+
+    def sweep(self, steps: Sequence[Step]) -> tuple[Any, ...]:
+        """A repeated pass with small records runs as one task for each thread that holds blocks.
+
+        Given a task for each block, the scheduler would keep moving blocks to even out the load.
+        """
+        kind = tuple(step.function for step in steps)
+        if kind in self._known_small:
+            records = self._sweep_lanes(steps)
+        else:
+            records, self._lanes = super().sweep(steps), None
+        is_small = (
+            len(steps) <= MANY_STEPS and len(dumps(records)) * len(self.sizes) < _GATHERED_BYTES
+        )
+        (self._known_small.add if is_small else self._known_small.discard)(kind)
+        return records
+
+    def _sweep_lanes(self, steps: Sequence[Step]) -> tuple[Any, ...]:
+        lanes = self._lanes = self._lanes or lanes_by_holder(self._futures)
+        name, given = unique_name("lane"), DataNode(None, _Steps(steps))
+        graph: Graph = {}
+        for number, lane in enumerate(lanes):
+            blocks = (self._futures[index] for index in lane)
+            graph[name, number] = Task((name, number), _sweep_lane, given, self.slab_rows, *blocks)
+        found = compute(graph, list(graph), describe(steps))
+        records = dict(zip(chain(*lanes), chain(*found), strict=True))
+        return merge_tree(records[index] for index in range(len(records)))
 
     def block_tasks(self, with_features: bool = True) -> tuple[Graph, list[Any]]:
         return {}, self._futures
@@ -207,6 +239,10 @@ def _head(block: Block, n_rows: int) -> Block:
 
 def _sweep_task(block: Block, steps: Sequence[Step], slab_rows: int) -> tuple[Any, ...]:
     return as_task(sweep_block, block, steps, slab_rows)
+
+
+def _sweep_lane(steps: Sequence[Step], slab_rows: int, *blocks: Block) -> list[tuple[Any, ...]]:
+    return [_sweep_task(block, steps, slab_rows) for block in blocks]
 
 
 def _map_task(function: Callable[..., Any], item: Any, shared: tuple[Any, ...]) -> Any:

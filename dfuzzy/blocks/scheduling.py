@@ -1,6 +1,7 @@
 """Where task graphs run: on the active client, or on Dask's local scheduler."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
@@ -13,7 +14,14 @@ from dask.utils import format_bytes
 
 from dfuzzy.blocks.progress import is_watched, report
 from dfuzzy.blocks.threads import inside_task
-from dfuzzy.blocks.waiting import describe_workers, gather, released, require_scheduler, wait_for
+from dfuzzy.blocks.waiting import (
+    describe_workers,
+    gather,
+    released,
+    require_scheduler,
+    wait_for,
+    worker_threads,
+)
 from dfuzzy.errors import InputError
 
 Graph = dict[Hashable, Any]
@@ -84,6 +92,21 @@ def submit(client: Any, graph: Mapping[Hashable, Any], keys: list[Hashable]) -> 
     """Start computing the keys on a cluster, and return their futures."""
     require_scheduler(client)
     return client.get(graph, keys, sync=False)
+
+
+def lanes_by_holder(futures: list[Any]) -> list[list[int]]:
+    """The futures' positions, dealt to the threads of the workers that hold them."""
+    client, keys = active_client(), [future.key for future in futures]
+    holders = wait_for(client, lambda: client.scheduler.who_has(keys=keys))
+    threads = worker_threads(client)
+    held: dict[str | None, list[int]] = defaultdict(list)
+    for index, key in enumerate(keys):
+        held[min(holders[key], key=lambda worker: len(held[worker]), default=None)].append(index)
+    return [
+        indices[lane :: threads.get(worker or "", 1)]
+        for worker, indices in held.items()
+        for lane in range(min(threads.get(worker or "", 1), len(indices)))
+    ]
 
 
 def worker_memory() -> list[int]:

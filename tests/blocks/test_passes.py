@@ -121,6 +121,15 @@ def test_maps_and_passes_run_on_a_cluster_and_leave_nothing_there(client):
     assert not [key for keys in client.has_what().values() for key in keys if "dfuzzy" in str(key)]
 
 
+def test_repeated_passes_over_held_blocks_keep_their_order(client):
+    def plan():
+        return (yield from Pass(gather)), (yield from Pass(gather)), (yield from Pass(gather))
+
+    rows = line_up({"X": da.from_array(X, (2, 3)), "y": -X[:, 0]})
+    for seen, _ in run(plan(), rows):
+        assert seen == [(i, 3 * i, -3 * i) for i in range(40)]
+
+
 def test_progress_counts_the_blocks():
     events = []
     with reporting(events.append), out_of_core():
