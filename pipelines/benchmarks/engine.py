@@ -2,7 +2,7 @@
 
 python pipelines/benchmarks/engine.py DATA_FOLDER [SECTION ...]
 
-Peers that are not installed are left out: scikit-fuzzy, fuzzy-c-means, ubukit, scikit-pytsk.
+The peers are scikit-fuzzy, scikit-pytsk and, if it is installed, fuzzy-c-means.
 """
 
 import argparse
@@ -142,7 +142,6 @@ def tsk_fit(options):
     results = []
     for n_rows, n_features, n_rules, order in (
         (100_000, 10, 20, 1),
-        (100_000, 30, 10, 1),
         (100_000, 16, 32, 0),
     ):
         (X, y), held_out = synthetic_rows(n_rows, n_features), synthetic_rows(50_000, n_features, 1)
