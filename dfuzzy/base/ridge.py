@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 _NULL_SHARE = 1e-12
 
@@ -62,6 +61,6 @@ def decompose_wide(design: np.ndarray, targets: np.ndarray, weight: np.ndarray) 
 
 
 def _eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = eigh(matrix, driver="evd", check_finite=False)
+    values, vectors = np.linalg.eigh(matrix)  # unlike SciPy's, it lets other threads run
     kept = values > _NULL_SHARE * values[-1]
     return values[kept], np.ascontiguousarray(vectors[:, kept])

@@ -66,7 +66,7 @@ def fan_out(
         n_processes, return_as="generator_unordered", max_nbytes=_MEMORY_MAPPED_FROM
     )
     can_move = n_processes > 1 and n_items > 1
-    if thread_safe or n_jobs is None or not can_move:
+    if n_jobs is None or not can_move:
         pace = _Pace(n_items, _PATIENCE_IN_THREADS if thread_safe else _PATIENCE_IN_ONE_THREAD)
         wanted = pace.until_slow(items, lambda: can_move and _can_travel(parallel, shared))
         if thread_safe:

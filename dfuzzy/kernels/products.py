@@ -18,6 +18,19 @@ def outer_rows(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return products.reshape(n_rows, n_left * n_right)
 
 
+@kernel(finite=True)
+def squares_and_values(inputs: np.ndarray) -> np.ndarray:
+    """Rows [x², x, 1]."""
+    n_rows, width = inputs.shape
+    powers = np.empty((n_rows, 2 * width + 1))
+    for i in range(n_rows):
+        row, squares, values = inputs[i], powers[i], powers[i, width:]
+        for j in range(width):
+            squares[j], values[j] = row[j] * row[j], row[j]
+        values[width] = 1
+    return powers
+
+
 @kernel(writes=("pairs",), finite=True)
 def pair_products(columns: np.ndarray, pairs: np.ndarray) -> None:
     """Fill the rows of `pairs` with columns[a] × columns[b], a ≤ b, in `triu_indices` order."""

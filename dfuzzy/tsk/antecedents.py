@@ -12,6 +12,7 @@ from dfuzzy.clustering.space import Space
 from dfuzzy.clustering.start import find_start
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import fcm
+from dfuzzy.kernels.products import squares_and_values
 from dfuzzy.kernels.softmax import softmax
 from dfuzzy.tables.encoder import Encoder
 from dfuzzy.tables.sample import Sample
@@ -42,17 +43,14 @@ class Antecedents:
         return len(self.centres)
 
     @cached_property
-    def _polynomial(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _polynomial(self) -> np.ndarray:
+        """The exponents' coefficients of [x², x, 1]."""
         slopes = self.centres / self.variances
         constants = -0.5 * (slopes * self.centres).sum(axis=1)
-        return np.ascontiguousarray(-0.5 / self.variances.T), slopes.T.copy(), constants
+        return np.vstack([-0.5 / self.variances.T, slopes.T, constants])
 
     def firing(self, inputs: np.ndarray) -> np.ndarray:
-        squares, slopes, constants = self._polynomial
-        exponents = (inputs * inputs) @ squares
-        exponents += inputs @ slopes
-        exponents += constants
-        return softmax(exponents)
+        return softmax(squares_and_values(inputs) @ self._polynomial)
 
 
 def widen(clusters: Clusters, width: float) -> Antecedents:

@@ -57,7 +57,7 @@ class Design:
         root = np.sqrt(weight)[:, None]
         targets = targets * root
         is_wide = n_terms >= _MANY_TERMS
-        tile = _WIDE_TILE if is_wide else _tile_for(shape)
+        tile = _WIDE_TILE if is_wide else _tile_for(shape) if self.order else 2 * TILE
         for start in range(0, len(codes), tile):
             rows = slice(start, start + tile)
             firing, terms = self.factors(codes[rows])

@@ -53,13 +53,17 @@ def generated(n_blocks, block_rows, n_features=16):
     return da.random.default_rng(0).standard_normal(shape, chunks=(block_rows, n_features))
 
 
-def per_pass(reading, X, extra=5):
-    """How much `reading()` grows in one pass: the difference of a long fit and a short one."""
-    start = reading()
-    passes(X, 1)
-    middle = reading()
-    passes(X, 1 + extra)
-    return ((reading() - middle) - (middle - start)) / extra
+def bytes_per_pass(X, n_passes=20):
+    """The bytes sent from the end of each iteration to the end of the next."""
+    readings = []
+
+    def note(progress):
+        if progress.activity == "move centres" and progress.done == progress.total:
+            readings.append(psutil.net_io_counters().bytes_sent)
+
+    with reporting(note):
+        passes(X, 1 + n_passes)
+    return np.diff(readings)
 
 
 def store(folder, n_rows):
@@ -103,8 +107,9 @@ def timed_fits(address, certificates, path):
     """Runs on the driver's host."""
     with connect(address, Path(certificates)):
         data = dfuzzy.open_dataset(path, target="class")
-        for model in (dfuzzy.IDTSKClassifier, dfuzzy.TSKClassifier):
-            print(best_time(lambda m=model: m(random_state=0).fit(data.X, data.y), repeats=2))
+        for model in (dfuzzy.IDTSKClassifier(), dfuzzy.TSKClassifier(12)):
+            model.set_params(random_state=0)
+            print(best_time(lambda m=model: m.fit(data.X, data.y), repeats=2))
 
 
 def delay(folder, given):
@@ -139,8 +144,8 @@ def count_traffic(folder):
         rows = []
         for block_rows in (5_000, 50_000, 500_000):
             X = generated(8, block_rows).astype(np.float32)
-            sent = per_pass(lambda: psutil.net_io_counters().bytes_sent, X, extra=20)
-            rows.append({"rows_in_a_block": block_rows, "kB_a_pass": sent / 1e3})
+            sent = bytes_per_pass(X) / 1e3
+            rows.append({"block_rows": block_rows, "mean_kB": sent.mean(), "most_kB": sent.max()})
     show("Traffic of a pass over 8 loaded blocks", rows)
 
 
