@@ -28,11 +28,6 @@ class Space:
         if not self.shift.shape == self.factor.shape == (width,):
             raise InputError("A clustering's arrays do not fit together.")
 
-    @classmethod
-    def unit(cls, n_features: int, encoder: Encoder | None = None) -> "Space":
-        """For values that already lie around the origin with a spread near 1."""
-        return cls(np.zeros(n_features), np.ones(n_features), encoder)
-
     @cached_property
     def _single(self) -> tuple[np.ndarray, np.ndarray]:
         return self.shift.astype(np.float32), self.factor.astype(np.float32)
