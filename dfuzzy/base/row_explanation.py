@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dfuzzy.base.explainer import Explainer
-from dfuzzy.rules import format_number, plain
-from dfuzzy.rules.prose import class_name, percent, shown_conditions
+from dfuzzy.rules.prose import shown_conditions
+from dfuzzy.rules.words import class_name, format_number, percent, plain
 
 _REASONS_SHOWN = 6
 _MEANINGS = {

@@ -41,7 +41,7 @@ class Supervised(Estimator):
         """The model as IF-THEN rules, with real column names and in original units."""
         self._require_fitted()
         timestamps = dict.fromkeys(c.source for c in self.schema_.columns if c.source != c.name)
-        return replace(self._rules(), timestamps=tuple(timestamps))
+        return replace(self._rules(), timestamps=tuple(timestamps), schema=self.schema_)
 
     def _rules(self) -> RuleSet:
         raise NotImplementedError

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dfuzzy.base.explainer import Explainer
-from dfuzzy.rules import Rule, format_number, plain
-from dfuzzy.rules.prose import class_name, listing, percent
+from dfuzzy.rules import Rule
+from dfuzzy.rules.words import class_name, format_number, listing, percent, plain
 
 
 class Effect(NamedTuple):

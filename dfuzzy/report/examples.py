@@ -15,8 +15,7 @@ from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.report.draws import Drawn
 from dfuzzy.report.group_plots import draw_bag, input_names, input_words
 from dfuzzy.report.pictures import Picture, picture
-from dfuzzy.rules import plain
-from dfuzzy.rules.prose import class_name, listing, percent, quoted
+from dfuzzy.rules.words import class_name, listing, percent, plain, quoted
 from dfuzzy.tables.labels import as_labels, class_codes
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.table import as_text

@@ -10,7 +10,7 @@ from dfuzzy.report import column_plots, group_plots, rule_plots, score_plots
 from dfuzzy.report.draws import Drawn
 from dfuzzy.report.pictures import Picture, picture
 from dfuzzy.report.style import list_height
-from dfuzzy.rules.prose import shorten
+from dfuzzy.rules.words import shorten
 
 _COLUMNS_DRAWN = 4
 _RULES_DRAWN = 8

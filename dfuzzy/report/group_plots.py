@@ -9,8 +9,9 @@ from dfuzzy.bags.explaining import instance_evidence
 from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.report.style import AGAINST, FOR, axes, label
 from dfuzzy.report.subjects import fitted_model, is_clustering, require, takes_bags
-from dfuzzy.rules import format_number, inputs_of, plain
-from dfuzzy.rules.prose import Prose, percent
+from dfuzzy.rules import inputs_of
+from dfuzzy.rules.prose import Prose
+from dfuzzy.rules.words import format_number, percent, plain
 
 _CLUSTERS_WITH_NUMBERS = 8
 _INSTANCES_SHOWN = 40

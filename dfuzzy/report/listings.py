@@ -8,8 +8,9 @@ import pandas as pd
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.report.effects import rule_effects, weight_effects
 from dfuzzy.report.group_plots import input_names, input_words, parting_inputs
-from dfuzzy.rules import Rule, format_number, plain
-from dfuzzy.rules.prose import Prose, listing, percent, shown_conditions
+from dfuzzy.rules import Rule
+from dfuzzy.rules.prose import Prose, shown_conditions
+from dfuzzy.rules.words import format_number, listing, percent, plain
 
 MOST_LINES = 500
 _MOST_CHARACTERS = 700_000  # of one table's text, which keeps the page small whatever the names

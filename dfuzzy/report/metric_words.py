@@ -3,8 +3,7 @@
 from typing import Any
 
 from dfuzzy.report.subjects import is_clustering
-from dfuzzy.rules import format_number
-from dfuzzy.rules.prose import percent
+from dfuzzy.rules.words import format_number, percent
 
 # The name, the meaning, and whether it is a share. {} stands for the positive class.
 _WORDS = {

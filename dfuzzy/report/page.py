@@ -22,8 +22,7 @@ from dfuzzy.report.examples import Example, plan_bag_examples, row_examples
 from dfuzzy.report.findings import MOST_EXAMPLES, Findings, plan_findings
 from dfuzzy.report.metric_words import score_lines
 from dfuzzy.report.subjects import fitted_model, has_rules, is_clustering, takes_bags
-from dfuzzy.rules import format_number, plain
-from dfuzzy.rules.prose import class_name, percent, quoted, shorten
+from dfuzzy.rules.words import class_name, format_number, percent, plain, quoted, shorten
 from dfuzzy.tables.atomic import PathLike, replacing
 from dfuzzy.tables.labels import as_rows
 

@@ -22,7 +22,8 @@ from dfuzzy.report.style import (
     say_nothing_to_draw,
 )
 from dfuzzy.report.subjects import fitted_model, has_rules, require
-from dfuzzy.rules.prose import Prose, percent
+from dfuzzy.rules.prose import Prose
+from dfuzzy.rules.words import percent
 
 _UNITS = {
     "log-odds": "points (log-odds)",

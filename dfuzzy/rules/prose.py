@@ -1,19 +1,16 @@
 """Conditions and cells in everyday words, with no symbols, for readers new to fuzzy logic."""
 
-import math
-from collections.abc import Iterable
+import re
 from typing import Any
-from unicodedata import east_asian_width
 
 from dfuzzy.rules.layered import Decision, LayerOutput, Shifted, Similarity
 from dfuzzy.rules.rule_set import Condition, Rule, RuleSet
 from dfuzzy.rules.terms import Gaussian, Graded, Missing, OneOf, Trapezoid
-from dfuzzy.rules.words import WORDS, format_number, plain
+from dfuzzy.rules.words import WORDS, format_number, listing, plain
 from dfuzzy.tables.schema import Column, Schema
 
 _CONDITIONS_SHOWN = 4
-_CATEGORIES_SHOWN = 8
-_CLASS_WIDTH = 48
+_RANK_WORD = re.compile(rf"\b({'|'.join(WORDS)})\b")
 
 
 class Prose:
@@ -49,10 +46,8 @@ class Prose:
         if isinstance(term, OneOf) and term.negated and len(term.categories) == 1:
             others = [c for c in self._pairs.get(column) or () if c not in term.categories]
             words = plain(others[0]) if others else words
-        takes_gaps = condition.if_missing == 1 and not isinstance(term, Missing)
-        return f"{self.name(column)} is {words}" + " (or is missing)" * (
-            takes_gaps and column in self._with_gaps
-        )
+        gaps = " (or is missing)" if condition.takes_gaps and column in self._with_gaps else ""
+        return f"{self.name(column)} is {words}{gaps}"
 
     def soft_edges(self, condition: Condition) -> str:
         """Where a ramp holds only in part, or "" if it always holds fully or not at all."""
@@ -97,10 +92,9 @@ def term_words(condition: Condition) -> str:
     if isinstance(term, Graded):
         return f"typically {plain(condition.word)}"
     if isinstance(term, Gaussian):
-        resolution = min(term.sigma, (term.clip[1] - term.clip[0]) / 10 if term.clip else math.inf)
-        return f"near {format_number(term.center, resolution)}"
+        return f"near {term.rounded_center}"
     if isinstance(term, Trapezoid):
-        is_own_word = condition.word and not any(word in condition.word for word in WORDS)
+        is_own_word = condition.word and not _RANK_WORD.search(condition.word)
         return f"{plain(condition.word)} ({_range(term)})" if is_own_word else _range(term)
     low, high = (format_number(term.anchors[s]) for s in (term.first, term.last))
     if term.first == 0 or term.last == len(term.anchors) - 1:
@@ -124,41 +118,3 @@ def cell_words(column: Column, code: float) -> str:
         return f"{code + 0.0:.{7 if abs(code) < 1e7 else 12}g}"
     is_known = code < len(column.categories)
     return plain(column.categories[int(code)]) if is_known else "a rare or new category"
-
-
-def listing(items: Iterable[Any], last_word: str) -> str:
-    texts = [plain(item) for item in items]
-    if len(texts) > _CATEGORIES_SHOWN + 1:
-        texts[_CATEGORIES_SHOWN:] = [f"{len(texts) - _CATEGORIES_SHOWN} others"]
-    return f"{', '.join(texts[:-1])} {last_word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
-
-
-def class_name(label: Any) -> str:
-    """A class beside a number, where a bare number would mislead and a long name would crowd."""
-    name = shorten(label, _CLASS_WIDTH)
-    return f"class {name}" if name.lstrip("+-")[:1].isdigit() else name
-
-
-def shorten(text: object, width: int) -> str:
-    """At most `width` narrow letters wide. The middle goes, since names often differ at the end."""
-    text = plain(text)
-    n_wide = sum(east_asian_width(letter) in "WF" for letter in text)
-    if len(text) + n_wide <= width:
-        return text
-    kept = width * len(text) // (len(text) + n_wide) - 1
-    return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
-
-
-def quoted(label: Any) -> str:
-    """A class within a sentence, where a bare "no" would mislead."""
-    return f"“{plain(label)}”"
-
-
-def percent(share: float) -> str:
-    """Never rounds to 0% or 100% what is not."""
-    if share != share:
-        return "–"
-    if 0 < share < 0.001 or 0.999 < share < 1 - 1e-12:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    is_extreme = 0 < share < 0.1 or 0.99 < share < 1 - 1e-12
-    return f"{share:.1%}" if is_extreme else f"{share:.0%}"

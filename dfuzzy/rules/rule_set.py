@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -25,9 +25,12 @@ class Condition:
     word: str = ""
     if_missing: float = 0.0
 
+    @property
+    def takes_gaps(self) -> bool:
+        return self.if_missing == 1 and not isinstance(self.term, Missing)
+
     def __str__(self) -> str:
-        takes_gaps = self.if_missing == 1 and not isinstance(self.term, Missing)
-        gaps = ", or is missing" * takes_gaps
+        gaps = ", or is missing" * self.takes_gaps
         return plain(f"{self.column} {self.term.describe(self.word)}{gaps}")
 
 
@@ -108,7 +111,9 @@ class RuleSet:
     threshold : tuple of (class, float), optional
         That class is predicted from this probability up.
     timestamps : tuple of str
-        Each of these columns is read as two, with " hour" and " weekday" after its name.
+        Rules read parts of these columns, with " hour", " weekday" or " days" after the name.
+    schema : Schema
+        The model's columns, by which the SQL reads a table. It is not in the JSON.
     """
 
     rules: tuple[Rule, ...]
@@ -120,6 +125,7 @@ class RuleSet:
     notes: tuple[str, ...] = ()
     threshold: tuple[Any, float] | None = None
     timestamps: tuple[str, ...] = ()
+    schema: Schema | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         ranked = sorted(self.rules, key=lambda rule: -rule.importance)
@@ -170,7 +176,8 @@ class RuleSet:
 
     def to_json(self) -> str:
         """Everything, unrounded. The manual's page on rules says how to evaluate it."""
-        document = asdict(self)
+        document = asdict(replace(self, schema=None))
+        del document["schema"]
         for rule, written in zip(self.rules, document["rules"], strict=True):
             for condition, entry in zip(rule.conditions, written["conditions"], strict=True):
                 entry["term"] = {"kind": condition.term.kind, **entry["term"]}

@@ -11,6 +11,8 @@ _TERMS_IN_BRACKETS = 32
 _LONGEST_LIST = 4  # DuckDB turns a longer IN into a join, and plans hundreds of joins for minutes
 # Without it, PostgreSQL and SQLite copy each step's expressions into the next, which explodes.
 _FENCE = "LIMIT 1000000000000000000 OFFSET 0"
+_MONTH_STARTS = "306337000031061092122153184214245275"  # January to December, in days from March
+_FIRST_DAY_OF_1970 = 719_469
 
 
 def name(identifier: str) -> str:
@@ -64,20 +66,43 @@ def clipped(value: str, low: float, high: float) -> str:
     return f"CASE {cases}ELSE {value} END" if cases else value
 
 
-def hour_of(timestamp: str) -> str:
+def _hour(timestamp: str) -> str:
     """From its ISO text, since the databases share no function on dates. A date has hour 0."""
     return _if_date(timestamp, _digits(timestamp, 12, 2))
 
 
-def weekday_of(timestamp: str) -> str:
-    """Sakamoto's formula, with years that begin in March and weeks that begin on Monday."""
+def _weekday(timestamp: str) -> str:
+    cases = " ".join(f"WHEN {(k + 6) % 7} THEN {text(day)}" for k, day in enumerate(WEEKDAYS))
+    return _if_date(timestamp, f"CASE {_day_number(timestamp)} % 7 {cases} END")
+
+
+def _days(timestamp: str) -> str:
+    """Days since 1970 in UTC, with their fraction."""
+    rest = f"SUBSTR(CAST({timestamp} AS TEXT), 12)"
+    zone = f"REPLACE(LTRIM({rest}, '0123456789:. '), ':', '')"
+    clock = f"SUBSTR({rest}, 1, LENGTH({rest}) - LENGTH(LTRIM({rest}, '0123456789:.')))"
+
+    def part(source: str, place: str) -> str:
+        return f"CAST('0' || SUBSTR({source}, {place}) AS DOUBLE PRECISION)"
+
+    local = f"3600 * {part(clock, '1, 2')} + 60 * {part(clock, '4, 2')} + {part(clock, '7')}"
+    offset = f"(3600 * {part(zone, '2, 2')} + 60 * {part(zone, '4, 2')})"
+    ahead = f"CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN {offset} WHEN '-' THEN -{offset} ELSE 0 END"
+    day = f"{_day_number(timestamp)} - {_FIRST_DAY_OF_1970}"
+    return _if_date(timestamp, f"{day} + ({local} - {ahead}) / 86400")
+
+
+TIME_PARTS = {"hour": _hour, "weekday": _weekday, "days": _days}
+
+
+def _day_number(timestamp: str) -> str:
+    """Days since the end of February of year 0. Years begin in March, so leap days come last."""
     month = _digits(timestamp, 6, 2)
     year = f"({_digits(timestamp, 1, 4)} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"
     leaps = [f"({year} - {year} % {period}) / {period}" for period in (4, 100, 400)]
-    offset = f"CAST(SUBSTR('621462403513', {month}, 1) AS INTEGER)"
-    days = f"{year} + {leaps[0]} - {leaps[1]} + {leaps[2]} + {offset} + {_digits(timestamp, 9, 2)}"
-    cases = " ".join(f"WHEN {k} THEN {text(day)}" for k, day in enumerate(WEEKDAYS))
-    return _if_date(timestamp, f"CASE CAST({days} AS INTEGER) % 7 {cases} END")
+    in_year = f"CAST(SUBSTR('{_MONTH_STARTS}', 3 * {month} - 2, 3) AS INTEGER)"
+    days = f"365 * {year} + {leaps[0]} - {leaps[1]} + {leaps[2]} + {in_year}"
+    return f"CAST({days} + {_digits(timestamp, 9, 2)} AS INTEGER)"
 
 
 def _digits(timestamp: str, start: int, length: int) -> str:

@@ -75,9 +75,13 @@ class Gaussian(Term):
         values = np.clip(values, *self.clip) if self.clip else values
         return np.exp(-0.5 * ((values - self.center) / self.sigma) ** 2)
 
-    def describe(self, word: str) -> str:
+    @property
+    def rounded_center(self) -> str:
         resolution = min(self.sigma, (self.clip[1] - self.clip[0]) / 10 if self.clip else np.inf)
-        return f"is {word} (about {format_number(self.center, resolution)})"
+        return format_number(self.center, resolution)
+
+    def describe(self, word: str) -> str:
+        return f"is {word} (about {self.rounded_center})"
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,26 @@ def test_booleans_and_codes_in_other_types(database):
         assert_same(model, X, database, X.astype(types))
 
 
+@pytest.mark.parametrize("known", [["NA", "DE", "FR"], ["1.0", "1", "2"], ["true", "True", "no"]])
+def test_a_category_that_no_rule_names_keeps_its_meaning(known, database):
+    X = pd.DataFrame({"country": [*known, None] * 50})
+    model = RULE_MODELS["tree"]().fit(X, X.country.isin([known[0], known[2]]))
+    assert_same(model, X, database)
+
+
+def test_absolute_times_give_their_days(database, tmp_path):
+    sent = pd.Series(pd.date_range("1969-12-01", "2101-01-01", periods=300).floor("ms"))
+    table = pd.DataFrame({"sent": sent.where(sent.index != 3), "late": sent.index % 150 > 75})
+    table.to_parquet(tmp_path / "mail.parquet")
+    mail = dfuzzy.open_dataset(tmp_path / "mail.parquet", target="late", absolute_time=["sent"])
+    model, X = RULE_MODELS["tsk"]().fit_rows(mail.rows()), table[["sent"]]
+    assert_same(model, X, database, X.astype(str) if database is in_sqlite else X)
+    for zone, form in [("UTC", "%FT%RZ"), ("-03:30", "%F %T%z"), ("+01:00", "%F %T+01")]:
+        local = X.sent.dt.floor("min").dt.tz_localize(zone)
+        stored = X.assign(sent=local.dt.strftime(form))
+        assert_same(model, X.assign(sent=local), database, stored)
+
+
 def test_timestamps_give_their_hour_and_weekday(database):
     sent = pd.Series(pd.date_range("1899-12-01", "2101-01-01", periods=400).floor("s"))
     X = pd.DataFrame({"sent": sent.where(sent.index != 3)})
@@ -84,6 +104,14 @@ def test_gaps_that_an_import_left_as_text(database):
     for gap in ("", "NA", "NaN"):
         assert_same(
             fitted("idtsk"), X, database, X.map(lambda x, gap=gap: gap if pd.isna(x) else str(x))
+        )
+
+
+def test_a_gap_among_numbers_may_be_spelt_as_in_a_file(database):
+    X, _ = table_for("idtsk")
+    for gap in ("na", " ", "NONE"):
+        assert_same(
+            fitted("idtsk"), X, database, X.assign(glucose=X.glucose.map(str, "ignore").fillna(gap))
         )
 
 
