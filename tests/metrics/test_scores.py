@@ -30,13 +30,19 @@ def test_class_metrics_equal_scikit_learns(n_classes, weight):
     names = [
         name
         for name in METRICS["classes"]
-        if name != "g_mean"
+        if name not in ("g_mean", "neg_brier_score")
         and (n_classes == 2 or name not in OF_ONE_CLASS)
         and (weight is None or "ovo" not in name)
     ]
     expected = {n: reference.get_scorer(n)(model, X, y, sample_weight=weight) for n in names}
     recalls = reference.recall_score(y, model.predict(X), average=None, sample_weight=weight)
     expected["g_mean"] = gmean(recalls)
+    # Before 1.7, scikit-learn has a Brier score for only one class against the rest.
+    briers = [
+        reference.brier_score_loss(y == label, column, sample_weight=weight)
+        for label, column in zip(model.classes_, model.predict_proba(X).T, strict=True)
+    ]
+    expected["neg_brier_score"] = -(briers[1] if n_classes == 2 else sum(briers))
     for X_form, y_form in [(X, y), *awkward_forms(X, y).values()]:
         tally = model.tally(X_form, y_form, expected, weight)
         assert tally.scores(expected) == pytest.approx(expected, abs=1e-12)
