@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dfuzzy.kernels import cells
 from dfuzzy.tables.phrases import abridged, counted, shown
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.summary import count_codes
@@ -52,24 +53,23 @@ class Novelty:
 
 
 def find_novelty(table: Table, schema: Schema) -> Novelty:
-    codes, columns = schema.code(table), schema.columns
-    is_number = schema.n_categories < 0
-    low = np.where(is_number, [column.low for column in columns], -np.inf)
-    high = np.where(is_number, [column.high for column in columns], schema.n_categories - 1)
-    # A model that was trained on float32 saw its range rounded.
-    low, high = low - 1e-7 * np.abs(low), high + 1e-7 * np.abs(high)
-    beyond = np.count_nonzero((codes < low) | (codes > high), axis=0).tolist()
-    gaps = np.count_nonzero(np.isnan(codes), axis=0).tolist()
+    table = schema.select(table)
+    codes = schema.code(table)
+    least, most, gaps = (part.tolist() for part in cells.column_ranges(codes))
     unseen, new_gaps, out_of_range = Counter[str](), Counter[str](), Counter[str]()
     examples: list[str] = []
-    for j, column in enumerate(columns):
+    for j, column in enumerate(schema.columns):
         if gaps[j] and not column.n_missing:
-            new_gaps[column.source] = gaps[j]
-        if beyond[j] and column.categories is None:
-            out_of_range[column.name] = beyond[j]
-        elif beyond[j] and column.categories:
-            unseen[column.name] = beyond[j]
-            names = table.column_names
-            own, levels = table.categories(names.index(column.name) if column.name in names else j)
-            examples += list(count_codes(own[codes[:, j] > high[j]], levels))[:1]
+            new_gaps[column.source] = int(gaps[j])
+        if column.categories is None:
+            # A model that was trained on float32 saw its range rounded.
+            low, high = column.low - 1e-7 * abs(column.low), column.high + 1e-7 * abs(column.high)
+            if least[j] < low or most[j] > high:
+                values = codes[:, j].astype(np.float64)
+                out_of_range[column.name] = int(np.sum((values < low) | (values > high)))
+        elif column.categories and most[j] >= len(column.categories):
+            is_unseen = codes[:, j] >= len(column.categories)
+            unseen[column.name] = int(is_unseen.sum())
+            own, levels = table.categories(j)
+            examples += list(count_codes(own[is_unseen], levels))[:1]
     return Novelty(len(table), unseen, new_gaps, out_of_range, tuple(examples[:_EXAMPLES]))

@@ -1,5 +1,6 @@
 """What a model knows of its columns, and how new rows are read by it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -70,8 +71,8 @@ class Schema:
         return frozenset(np.flatnonzero(self.n_categories >= 0).tolist())
 
     @cached_property
-    def _absolute_times(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.columns if column.name == f"{column.source} days")
+    def _timestamps(self) -> set[str]:
+        return {column.source for column in self.columns if column.name != column.source}
 
     def read(self, X: Any) -> np.ndarray:
         """The codes of new rows in any in-memory form. Columns that are not needed are ignored."""
@@ -113,11 +114,26 @@ class Schema:
             names = column_names(X)
             if names and names != self.sources and set(self.sources) <= set(names):
                 X = X.iloc[:, _positions(self.sources, names)]
-            for column in self._absolute_times:
-                if column.source in X and X[column.source].dtype.kind == "M":
-                    since = pd.to_datetime(X[column.source], utc=True) - pd.Timestamp(0, tz="UTC")
-                    X = X.assign(**{column.name: since / pd.Timedelta(days=1)})
+            for name in self._timestamps:
+                if name in X:
+                    X = X.assign(**self._time_columns(X[name]))
         return X
+
+    def _time_columns(self, given: pd.Series) -> dict[str, pd.Series]:
+        """Text is read only as ISO 8601: a block of rows may not show whether the day is first."""
+        name, times = str(given.name), given
+        try:
+            if given.dtype.kind != "M":
+                times = pd.to_datetime(given.astype("string"), format="ISO8601")
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Column {name!r} held timestamps in training. Write them like 2024-01-31 12:00, "
+                "in one time zone, or convert the column with pandas.to_datetime."
+            ) from None
+        if f"{name} days" not in self.names:
+            return {name: times}
+        since = pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")
+        return {name: times, f"{name} days": since / pd.Timedelta(days=1)}
 
     def code(self, table: Table) -> np.ndarray:
         """Return the table's *codes*: a float matrix with one column for each of the schema's.
@@ -125,7 +141,7 @@ class Schema:
         Numbers stay as they are, and a missing cell is NaN. A category becomes its position in
         `Column.categories`; any other one, rare or unseen, becomes `len(categories)`.
         """
-        table = self._select(table)
+        table = self.select(table)
         changed = sorted(self._categorical.union(table.levels))
         if not changed:
             return table.values
@@ -141,7 +157,8 @@ class Schema:
         recode_columns(values, lookups)
         return values
 
-    def _select(self, table: Table) -> Table:
+    def select(self, table: Table) -> Table:
+        """The schema's columns of the table: by name if both have names."""
         if not (self.named and table.names):
             if table.shape[1] != len(self):
                 raise InputError(
@@ -151,22 +168,13 @@ class Schema:
             return table
         if table.names == self.names:
             return table
-        positions = _positions(self.names, table.names)
-        levels = {
-            new: table.levels[old] for new, old in enumerate(positions) if old in table.levels
-        }
-        return Table(table.values.take(positions, axis=1), self.names, levels)
+        return table.select(_positions(self.names, table.names))
 
 
 def _positions(wanted: tuple[str, ...], present: tuple[str, ...]) -> list[int]:
     position = {name: index for index, name in enumerate(present)}
-    missing = [name for name in wanted if name not in position]
-    if missing:
-        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-        raise InputError(
-            f"The data lack the column {missing[0]!r}{more}, which the model needs. Add or "
-            f"rename it.{suggest(missing[0], set(present).difference(wanted))}"
-        )
+    if missing := [name for name in wanted if name not in position]:
+        raise missing_columns_error("The data lack", missing, set(present).difference(wanted))
     return [position[name] for name in wanted]
 
 
@@ -185,6 +193,14 @@ def _parse_numbers(texts: np.ndarray, codes: np.ndarray, name: str) -> np.ndarra
             "Correct that cell or leave it empty."
         )
     return numbers
+
+
+def missing_columns_error(lacks: str, missing: Sequence[str], spare: Iterable[str]) -> InputError:
+    more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+    return InputError(
+        f"{lacks} the column {missing[0]!r}{more}, which the model needs. Add or rename it."
+        + suggest(missing[0], spare)
+    )
 
 
 def infinite_cell_error(name: str) -> InputError:

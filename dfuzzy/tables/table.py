@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse
 from pandas.api import types
 
@@ -17,6 +19,7 @@ from dfuzzy.kernels import cells
 WEEKDAYS = np.array(
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"], dtype=object
 )
+_TILE_CELLS = 2**16
 _TRUTH = np.array(["False", "True"], dtype=object)
 _NUMBER_KINDS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
@@ -59,6 +62,14 @@ class Table:
             return self.values[:, column], self.levels[column]
         return _factorize(self.values[:, column])
 
+    def select(self, positions: list[int]) -> "Table":
+        """These columns, without a copy if they are all, in order."""
+        if positions == list(range(self.shape[1])):
+            return self
+        names = self.names and tuple(self.names[j] for j in positions)
+        levels = {new: self.levels[j] for new, j in enumerate(positions) if j in self.levels}
+        return Table(self.values.take(positions, axis=1), names, levels, self.derived)
+
     def compacted(self) -> "Table":
         """The same cells without the levels that no row uses."""
         if not self.levels:
@@ -89,6 +100,16 @@ class Table:
 
 def hash_texts(texts: Sequence[str] | np.ndarray) -> np.ndarray:
     return pd.util.hash_array(np.asarray(texts, dtype=object), categorize=False)
+
+
+def side_by_side(columns: Sequence[np.ndarray], dtype: Any) -> np.ndarray:
+    """The columns as a C-ordered matrix, filled a tile at a time, which stays in the cache."""
+    values = np.empty((len(columns[0]), len(columns)), dtype)
+    step = max(_TILE_CELLS // len(columns), 2048)
+    for start in range(0, len(values), step):
+        rows = slice(start, start + step)
+        values[rows] = np.array([column[rows] for column in columns], dtype).T
+    return values
 
 
 def recode_columns(values: np.ndarray, lookups: Mapping[int, np.ndarray]) -> None:
@@ -155,7 +176,7 @@ def as_table(X: Any) -> Table:
     numbers = {values.dtype for _, _, values, texts in columns if texts is None}
     dtype = np.float32 if numbers == {np.dtype(np.float32)} else np.float64
     return Table(
-        _as_floats(np.array([values for _, _, values, _ in columns], dtype).T),
+        side_by_side([values for _, _, values, _ in columns], dtype),
         names and tuple(source + suffix for source, suffix, _, _ in columns),
         {j: texts for j, (_, _, _, texts) in enumerate(columns) if texts is not None},
         {source + suffix: source for source, suffix, _, _ in columns if suffix and names},
@@ -183,6 +204,9 @@ def _as_floats(array: np.ndarray) -> np.ndarray:
 def _convert(series: pd.Series) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
     """Yield (suffix of the name, values, levels) for each column that the series becomes."""
     dtype = series.dtype
+    if dtype == np.dtype(object) and (coded := _factorize_strings(series.to_numpy())):
+        yield "", *coded
+        return
     inferred = types.infer_dtype(series, skipna=True) if dtype == np.dtype(object) else ""
     if dtype.kind == "c":
         raise InputError(f"Complex data not supported, as in column {series.name!r}.")
@@ -200,6 +224,16 @@ def _convert(series: pd.Series) -> Iterator[tuple[str, np.ndarray, np.ndarray | 
         yield "", series.to_numpy(np.float64, na_value=np.nan), None
     else:
         yield "", *_factorize(series.array)
+
+
+def _factorize_strings(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """None unless all cells are strings or gaps. Arrow checks and codes them faster than pandas."""
+    if len(values) and type(values[0]) is str:
+        with suppress(pa.ArrowException, UnicodeError):
+            if isinstance(texts := pa.array(values, from_pandas=True), pa.StringArray):
+                parts = texts.dictionary_encode()
+                return np.asarray(parts.indices, np.float64), np.asarray(parts.dictionary)
+    return None
 
 
 def _factorize(values: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -172,3 +172,19 @@ def test_absolute_time_predicts_alike_from_files_stores_and_pandas(tmp_path):
     for name in ("t.csv", "t.zarr"):
         X = open_dataset(tmp_path / name, schema=model.schema_).X
         np.testing.assert_allclose(model.predict_proba(X).compute(), model.predict_proba(frame))
+
+
+def test_a_frame_may_give_timestamps_as_text_or_gaps(write):
+    moments = pd.date_range("2024-01-01", periods=90, freq="7h")
+    frame = pd.DataFrame({"at": moments, "late": moments.hour > 12})
+    path = write("t.csv", frame.to_csv(index=False))
+    dataset = open_dataset(path, target="late", absolute_time="at")
+    schema, expected = fit(dataset).schema_, fit(dataset).schema_.read(frame)
+    np.testing.assert_array_equal(expected[:, 0], moments.hour)
+    np.testing.assert_array_equal(schema.read(pd.read_csv(path)), expected)
+    np.testing.assert_array_equal(schema.read(frame.astype(object)), expected)
+    for gap in (None, np.nan):
+        assert np.isnan(schema.read(pd.DataFrame({"at": [gap]}))).tolist() == [[True] * 3]
+    for unclear in ("01/02/2024", 45300):
+        with pytest.raises(InputError, match="'at' held timestamps in training"):
+            schema.read(pd.DataFrame({"at": [unclear]}))

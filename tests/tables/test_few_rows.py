@@ -24,6 +24,10 @@ SIZES = [
 KINDS = [
     pd.Series(["a", None, "new"]),
     pd.Series(["", pd.NA, "a"], dtype="string"),
+    pd.Series(["a", pd.NA, "new"], dtype=object),
+    pd.Series(["a", np.nan, True], dtype=object),
+    pd.Series(["a", 3, None], dtype=object),
+    pd.Series(["3", b"a", None], dtype=object),
     pd.Series(["a", None, "3"], dtype="category"),
     pd.Series([True, None, False], dtype="boolean"),
     pd.Series([True, "a", np.nan], dtype=object),

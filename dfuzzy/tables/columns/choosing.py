@@ -9,7 +9,7 @@ from dfuzzy.tables.columns.spelling import fold
 from dfuzzy.tables.options import ROLES, ColumnName, ReadOptions
 from dfuzzy.tables.phrases import abridged
 from dfuzzy.tables.readers.source import Source
-from dfuzzy.tables.schema import Column, Schema
+from dfuzzy.tables.schema import Column, Schema, missing_columns_error
 
 
 @dataclass(frozen=True)
@@ -126,14 +126,9 @@ def _match(schema: Schema, candidates: tuple[str, ...], finder: _Finder) -> tupl
             f"{len(schema.sources)}, and without names they are matched by position. Name the "
             "others with --target, --keep or --drop."
         )
-    missing = list(
-        dict.fromkeys(c.source for c, f in zip(schema.columns, found, strict=True) if not f)
-    )
-    more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-    raise InputError(
-        f"{source.label} lacks the column {missing[0]!r}{more}, which the model needs. Add or "
-        f"rename it.{suggest(missing[0], set(source.names).difference(found))}"
-    )
+    missing = {c.source: None for c, name in zip(schema.columns, found, strict=True) if not name}
+    spare = set(source.names).difference(found)
+    raise missing_columns_error(f"{source.label} lacks", list(missing), spare)
 
 
 def _column_for(column: Column, finder: _Finder) -> str | None:

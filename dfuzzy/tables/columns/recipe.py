@@ -22,9 +22,7 @@ from dfuzzy.tables.columns.conversion import (
 from dfuzzy.tables.columns.filtering import select_rows
 from dfuzzy.tables.columns.spelling import NumberStyle
 from dfuzzy.tables.readers.source import Cells, Piece, Wanted
-from dfuzzy.tables.table import WEEKDAYS, Table
-
-_TILE_CELLS = 2**16
+from dfuzzy.tables.table import WEEKDAYS, Table, side_by_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +94,9 @@ class Recipe:
             if reading.known and not set(reading.known).issuperset(matrix.levels[j]):
                 return None
             positions.append(j)
-        is_all = positions == list(range(matrix.shape[1]))
-        values = matrix.values if is_all else matrix.values.take(positions, axis=1)
-        levels = {new: matrix.levels[j] for new, j in enumerate(positions) if j in matrix.levels}
-        return Table(values.astype(self.dtype, copy=False), self.names, levels, self.derived)
+        table = matrix.select(positions)
+        values = table.values.astype(self.dtype, copy=False)
+        return Table(values, self.names, table.levels, self.derived)
 
     def _from_columns(self, cells: Cells) -> Table:
         columns, levels, times = [], {}, {}
@@ -116,13 +113,7 @@ class Recipe:
                 columns.append(time_part(times[key], reading.kind))
                 if reading.kind == "weekday":
                     levels[j] = WEEKDAYS
-        values = np.empty((len(cells), len(columns)), self.dtype)
-        # Columns become rows a tile at a time, which stays in the cache.
-        step = max(_TILE_CELLS // len(columns), 2048)
-        for start in range(0, len(cells), step):
-            rows = slice(start, start + step)
-            values[rows] = np.array([column[rows] for column in columns], self.dtype).T
-        return Table(values, self.names, levels, self.derived)
+        return Table(side_by_side(columns, self.dtype), self.names, levels, self.derived)
 
 
 def _as_labels(cells: Cells, reading: Reading, style: NumberStyle) -> np.ndarray | pd.Categorical:
