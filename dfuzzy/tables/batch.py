@@ -48,7 +48,8 @@ def join_batches(batches: Sequence[Batch]) -> Batch:
 class Origin:
     """The column that has each role, the columns that were left out, and remarks on the file.
 
-    With `has_timestamps`, the field `times` holds seconds since 1970 in UTC.
+    With `has_timestamps`, the field `times` holds seconds since 1970 in UTC. `missing` are the
+    user's markers, which have been turned into gaps.
     """
 
     roles: Mapping[str, str] = field(default_factory=dict)
@@ -56,3 +57,4 @@ class Origin:
     notes: tuple[str, ...] = ()
     n_folds: int | None = None
     has_timestamps: bool = False
+    missing: tuple[str, ...] = ()

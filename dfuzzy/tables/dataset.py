@@ -18,7 +18,7 @@ from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.summary import Counts, Summary, summarise, tally_batch
 from dfuzzy.tables.table import Table
 
-Loader = Callable[[int, Sequence[str]], Batch]
+Loader = Callable[[Sequence[str], int], Batch]
 
 # Up to this size, rows are cut as an array in memory would be: that keeps every core busy, and
 # a fit gives the same bits from every format.
@@ -139,7 +139,7 @@ class Dataset:
             return self.sent.map(Batch.only, names)
         if isinstance(self.content, Batch):
             return Chunked.from_memory(self.content.only(names), self.sizes)
-        load = partial(_load, self.content, names)
+        load = partial(self.content, names)
         return Chunked.from_loader(load, self.sizes, self.like.only(names))
 
     def batches(self, activity: str = "read rows") -> Iterator[Batch]:
@@ -153,7 +153,7 @@ class Dataset:
         if isinstance(self.content, Batch):
             return self
         names = tuple(self.like.fields)
-        return self.holding(join_batches([self.content(i, names) for i in range(len(self.sizes))]))
+        return self.holding(join_batches([self.content(names, i) for i in range(len(self.sizes))]))
 
     def holding(self, batch: Batch) -> "Dataset":
         sizes = _even_sizes(len(batch), self.shape[1])
@@ -162,7 +162,7 @@ class Dataset:
     def head(self, n_rows: int = 5) -> pd.DataFrame:
         """The first rows, up to one block of them, with every column that was read."""
         content = self.content
-        batch = content if isinstance(content, Batch) else content(0, tuple(self.like.fields))
+        batch = content if isinstance(content, Batch) else content(tuple(self.like.fields), 0)
         fields = batch[:n_rows].fields
         frame = fields["X"].to_frame()
         for role, name in self.origin.roles.items():
@@ -174,11 +174,10 @@ class Dataset:
     def summary(self) -> Summary:
         """What was read. For large Parquet and array files the first call costs a pass."""
         if not self._counts:
-            tallies: Any = self.chunks("X", "y", "bags").map(tally_batch)
-            is_here = isinstance(self.content, Batch)
-            tallies = (
-                map(tally_batch, self.batches()) if is_here else stream(tallies, "count cells")
-            )
+            if isinstance(self.content, Batch):
+                tallies = iter([tally_batch(self.content)])
+            else:
+                tallies = stream(self.chunks("X", "y", "bags").map(tally_batch), "count cells")
             self._counts.append(summarise(reduce(add, tallies)))
         kept = tuple(self.like.fields["kept"].columns) if "kept" in self.like.fields else ()
         return Summary(self._counts[0], self.origin, kept)
@@ -197,10 +196,6 @@ class Dataset:
 
 def _even_sizes(n_rows: int, n_columns: int) -> tuple[int, ...]:
     return tuple(part.stop - part.start for part in memory_slices(n_rows, n_columns))
-
-
-def _load(loader: Loader, names: Sequence[str], index: int) -> Batch:
-    return loader(index, names)
 
 
 def _field_of(batch: Batch, name: str) -> Any:

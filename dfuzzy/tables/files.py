@@ -18,7 +18,7 @@ import fsspec
 import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
-from dfuzzy.errors import InputError, suggest
+from dfuzzy.errors import InputError, suggest, without_secrets
 from dfuzzy.tables.buckets import check_bucket, has_buckets
 from dfuzzy.tables.limits import check_whole_file
 
@@ -169,7 +169,7 @@ def reading(label: str, kind: str) -> Iterator[None]:
 
 def _cause(error: Exception) -> str:
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return re.sub(r"\S+://\S+", lambda url: public_name(url[0]), text)[:200].rstrip(".")
+    return without_secrets(text)[:200].rstrip(".")
 
 
 @contextmanager

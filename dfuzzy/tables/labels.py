@@ -78,6 +78,12 @@ def class_codes(y: Labels, classes: np.ndarray) -> np.ndarray:
     return np.array([*lookup, -1]).take(codes)
 
 
+def whole_if_exact(values: np.ndarray) -> np.ndarray:
+    """Labels that a file holds as floats become int64 if that changes none."""
+    is_whole = (np.abs(values) < 2.0**53).all() and (values == np.floor(values * 1.0)).all()
+    return values.astype(np.int64) if is_whole else values
+
+
 def as_numbers(y: Labels) -> np.ndarray:
     """A regression target as float64."""
     try:

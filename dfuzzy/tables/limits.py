@@ -1,5 +1,7 @@
 """The sizes past which a file is refused."""
 
+from typing import IO
+
 from dfuzzy.errors import InputError
 
 MAX_COLUMNS = 100_000
@@ -34,8 +36,11 @@ def check_whole_file(n_bytes: int, label: str) -> None:
         )
 
 
-def long_line_error(label: str) -> InputError:
-    return InputError(
-        f"{label} has a line of more than {MAX_LINE_CHARACTERS:,} characters, which is the limit. "
-        "Check that it is a table with one row on each line."
-    )
+def read_line(text: IO[str], label: str) -> str:
+    line = text.readline(MAX_LINE_CHARACTERS + 1)
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise InputError(
+            f"{label} has a line of more than {MAX_LINE_CHARACTERS:,} characters, which is the "
+            "limit. Check that it is a table with one row on each line."
+        )
+    return line

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -33,10 +32,6 @@ class Novelty:
             self.out_of_range + other.out_of_range,
             tuple(dict.fromkeys(self.examples + other.examples))[:_EXAMPLES],
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("unseen", "new_gaps", "out_of_range")
-        return {"n_rows": self.n_rows} | {name: dict(getattr(self, name)) for name in names}
 
     def __str__(self) -> str:
         lines = []

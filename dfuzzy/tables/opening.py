@@ -1,16 +1,12 @@
 """`open_dataset` and `ingest`: the one path by which every table is read."""
 
 import os
-import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
-from tempfile import mkdtemp
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -26,14 +22,14 @@ from dfuzzy.tables.columns.recipe import Recipe
 from dfuzzy.tables.columns.spelling import fold
 from dfuzzy.tables.dataset import Dataset
 from dfuzzy.tables.files import File, writing
-from dfuzzy.tables.folder_swap import check_replaceable, read_mark
+from dfuzzy.tables.folder_swap import check_replaceable
 from dfuzzy.tables.options import ReadOptions
 from dfuzzy.tables.readers.formats import open_source
 from dfuzzy.tables.readers.frames import read_frame
 from dfuzzy.tables.readers.source import Cells, Piece, Source, ready
 from dfuzzy.tables.schema import Schema
-from dfuzzy.tables.store import Store, open_store, write_store
-from dfuzzy.tables.summary import Counts
+from dfuzzy.tables.scratch import write_scratch
+from dfuzzy.tables.store import write_store
 
 # So few cells travel to a cluster inside the task graph, and workers need not see the file.
 MOST_CELLS_IN_MEMORY = 2**20
@@ -67,21 +63,36 @@ def open_dataset(
     >>> data.X.compute().tolist(), data.y.compute().tolist()
     ([[0.5], [1.25]], ['red', 'white'])
     """
+    return outline_dataset(path, schema=schema, classes=classes, **options)[1]()
+
+
+def outline_dataset(
+    path: PathLike, *, schema: Schema | None = None, classes: Any = None, **options: Any
+) -> tuple[Dataset, Callable[[], Dataset]]:
+    """The columns and roles as a `Dataset` of no rows, and a function that opens the whole.
+
+    The first rows settle the outline, so a caller can refuse it before a long read.
+    """
     checked = ReadOptions.of(options)
     source, recipe, origin = _prepare(path, checked, schema, classes)
-    unread = Dataset(source.label, origin, _no_rows(source, recipe), (), Batch({}, 0))
-    unread = replace(unread, columns_text=describe_columns(source))
+    outline = Dataset(source.label, origin, _no_rows(source, recipe), (), Batch({}, 0))
+    outline = replace(outline, columns_text=describe_columns(source))
+    stored, counts = source.saved
+    is_as_stored = stored.roles == origin.roles and checked == ReadOptions(target=checked.target)
+    if counts and is_as_stored and schema is None:
+        outline = replace(outline, origin=stored, _counts=[counts])
+    return outline, partial(_opened, outline, source, recipe, checked.scratch)
+
+
+def _opened(outline: Dataset, source: Source, recipe: Recipe, scratch: str | None) -> Dataset:
     if source.sizes is None or recipe.where:
-        return _parsed_once(unread, _batches(source, recipe), checked.scratch)
+        return _parsed_once(outline, _batches(source, recipe), scratch)
     if not sum(source.sizes):
         raise _no_rows_error(source, recipe)
     load = partial(_read_piece, recipe, tuple(source.pieces()))
-    dataset = replace(unread, sizes=source.sizes, content=load, locations=source.locations)
-    if dataset.n_rows * _width(dataset.like) <= MOST_CELLS_IN_MEMORY:
-        dataset = dataset.loaded()
-    if schema is None and checked == ReadOptions(target=checked.target):
-        return _with_saved_counts(dataset, path)
-    return dataset
+    dataset = replace(outline, sizes=source.sizes, content=load, locations=source.locations)
+    is_small = dataset.n_rows * _width(dataset.like) <= MOST_CELLS_IN_MEMORY
+    return dataset.loaded() if is_small else dataset
 
 
 def ingest(data: Any, out: PathLike, **options: Any) -> Dataset:
@@ -113,13 +124,20 @@ def _prepare(
         source = open_source(File.at(data), options, set(map(fold, expected)))
     else:
         source = read_frame(data)
+    stored = source.saved[0]
+    missing = tuple(dict.fromkeys([*options.missing, *(schema.missing if schema else ())]))
+    options = replace(options, missing=tuple(m for m in missing if m not in stored.missing))
     choice = choose(source, options, schema)
     recipe = plan_recipe(source, choice, options, schema, classes)
     notes = source.notes + ("Numbers have decimal commas.",) * (recipe.style.decimal == ",")
     n_folds = source.n_folds if "fold" in choice.roles else None
     time = recipe.singles.get("times")
-    has_timestamps = time is not None and (time.is_time or time.column == source.epoch_column)
-    return source, recipe, Origin(choice.roles, choice.dropped, notes, n_folds, has_timestamps)
+    has_timestamps = time is not None and (
+        time.is_time or (stored.has_timestamps and time.column == stored.roles["time"])
+    )
+    missing = (*stored.missing, *options.missing)
+    origin = Origin(choice.roles, choice.dropped, notes, n_folds, has_timestamps, missing)
+    return source, recipe, origin
 
 
 def _no_rows(source: Source, recipe: Recipe) -> Batch:
@@ -128,7 +146,7 @@ def _no_rows(source: Source, recipe: Recipe) -> Batch:
     return recipe.read(ready(Cells(source.label, np.arange(0), columns)))
 
 
-def _read_piece(recipe: Recipe, pieces: Sequence[Piece], index: int, names: Sequence[str]) -> Batch:
+def _read_piece(recipe: Recipe, pieces: Sequence[Piece], names: Sequence[str], index: int) -> Batch:
     return recipe.read(pieces[index], names)
 
 
@@ -153,7 +171,7 @@ def _width(batch: Batch) -> int:
     return sum((*values.shape, 1)[1] for values in batch.fields.values())
 
 
-def _parsed_once(unread: Dataset, batches: Iterator[Batch], scratch: str | None) -> Dataset:
+def _parsed_once(outline: Dataset, batches: Iterator[Batch], scratch: str | None) -> Dataset:
     held: list[Batch] = []
     n_cells = 0
     for batch in batches:
@@ -162,63 +180,10 @@ def _parsed_once(unread: Dataset, batches: Iterator[Batch], scratch: str | None)
         if n_cells > MOST_CELLS_IN_MEMORY:
             break
     else:
-        return unread.holding(join_batches(held))
-    folder = _Scratch.under(scratch)
-    with writing(folder.file):
-        write_store(folder.file, chain(held, batches), unread.origin)
-    store, _, counts = open_store(folder.file)
-    assert counts is not None
-    return replace(
-        unread,
-        like=_emptied(store.load(len(store.sizes) - 1, tuple(unread.like.fields))),
-        sizes=store.sizes,
-        content=partial(_read_copy, store, folder),
-        locations=(folder.file.url,),
-        _counts=[Counts.from_dict(counts)],
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class _Scratch:
-    """A folder that is deleted with the last thing in this process that reads it."""
-
-    file: File
-
-    @classmethod
-    def under(cls, location: str | None) -> "_Scratch":
-        parent = File.at(location) if location else None
-        if parent is None or parent.is_local:
-            with writing(parent or File.at(".")):
-                if parent:
-                    os.makedirs(parent.path, exist_ok=True)
-                folder = File.at(mkdtemp(prefix="dfuzzy-", dir=parent.path if parent else None))
-        else:
-            folder = parent / f"dfuzzy-{uuid4().hex}"
-        scratch = cls(folder / "rows.zarr")
-        weakref.finalize(scratch, _delete, folder, os.getpid())
-        return scratch
-
-
-def _delete(folder: File, owner: int) -> None:
-    if os.getpid() == owner:
-        with suppress(OSError):
-            folder.filesystem.rm(folder.path, recursive=True)
-
-
-def _emptied(batch: Batch) -> Batch:
-    """A slice of no rows would keep the whole block alive."""
-    return deepcopy(batch[:0])
-
-
-def _read_copy(store: Store, folder: _Scratch, index: int, names: Sequence[str]) -> Batch:
-    return store.load(index, names)
-
-
-def _with_saved_counts(dataset: Dataset, path: Any) -> Dataset:
-    """A store that is opened as it was written needs no pass for its summary."""
-    if not isinstance(path, str | os.PathLike) or read_mark(folder := File.at(path)) is None:
-        return dataset
-    _, origin, counts = open_store(folder)
-    if counts is None or origin.roles != dataset.origin.roles:
-        return dataset
-    return replace(dataset, origin=origin, _counts=[Counts.from_dict(counts)])
+        return outline.holding(join_batches(held))
+    copy, counts = write_scratch(scratch, chain(held, batches), outline.origin)
+    sizes, locations = copy.store.sizes, (copy.store.folder.url,)
+    # Without the deep copy, a slice of no rows would keep its whole block alive.
+    like = deepcopy(copy(tuple(outline.like.fields), len(sizes) - 1)[:0])
+    copied = replace(outline, like=like, sizes=sizes, content=copy, locations=locations)
+    return replace(copied, _counts=[counts] if counts else [])

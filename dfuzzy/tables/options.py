@@ -41,7 +41,7 @@ class ReadOptions:
     decimal: str | None = _option("The decimal mark: . or ,")
     header: bool | None = _option("Whether the first row holds the column names.")
     skip_rows: int | None = _option("The number of lines above the table.")
-    missing: Sequence[str] = _option("Further texts that mean a missing cell.", ())
+    missing: Sequence[str] = _option("Further texts or numbers that mean a missing cell.", ())
     date_format: str | None = _option("How dates are written, such as %d/%m/%Y")
     sheet: str | None = _option("The sheet of an Excel file.")
     array: str | None = _option("The array of a Zarr group or MATLAB file.")

@@ -1,10 +1,9 @@
 """Results as CSV, Parquet or Zarr: streamed, in input order, and whole or not at all."""
 
 import gzip
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,19 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from dfuzzy.blocks import Chunked
-from dfuzzy.blocks.streaming import stream
-from dfuzzy.blocks.threads import as_task
 from dfuzzy.errors import InputError
 from dfuzzy.tables.atomic import PathLike, replacing
 from dfuzzy.tables.batch import Batch, Origin
 from dfuzzy.tables.columns.conversion import is_string, value_type
-from dfuzzy.tables.dataset import Dataset
 from dfuzzy.tables.files import File, writing
 from dfuzzy.tables.folder_swap import check_replaceable
-from dfuzzy.tables.novelty import Novelty, find_novelty
-from dfuzzy.tables.readers.source import fresh_name
-from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.store import write_store
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -55,11 +47,9 @@ def check_destination(out: PathLike) -> None:
             raise InputError(f"{file.label} is a folder. Give the name of a file.")
 
 
-def write_table(out: PathLike, frames: pd.DataFrame | Iterable[pd.DataFrame] | Chunked) -> None:
+def write_table(out: PathLike, frames: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
     """Write a DataFrame, or several with the same columns, in the format that `out` names."""
     check_destination(out)
-    if isinstance(frames, Chunked):
-        frames = stream(frames, "write results")
     file, parts = File.at(out), iter([frames] if isinstance(frames, pd.DataFrame) else frames)
     with writing(file):
         if file.extension == ".zarr":
@@ -71,43 +61,6 @@ def write_table(out: PathLike, frames: pd.DataFrame | Iterable[pd.DataFrame] | C
                 _write_parquet(path, tables)
             else:
                 _write_text(path, tables, _SEPARATORS[file.extension], bool(file.compression))
-
-
-def write_results(
-    dataset: Dataset,
-    out: PathLike,
-    function: Callable[..., pd.DataFrame],
-    *args: Any,
-    schema: Schema | None = None,
-) -> Novelty:
-    """Write the kept columns and `function(table, *args)` for every row, from one read.
-
-    With a model's `schema`, the result says how the rows differ from its training rows.
-    """
-    novelty = Novelty()
-
-    def frames() -> Iterator[pd.DataFrame]:
-        nonlocal novelty
-        results = dataset.chunks("X", "kept").map(_results, function, args, schema)
-        for frame, found in stream(results, "predict"):
-            novelty += found
-            yield frame
-
-    write_table(out, frames())
-    return novelty
-
-
-def _results(
-    batch: Batch, function: Callable[..., Any], args: tuple[Any, ...], schema: Schema | None
-) -> tuple[pd.DataFrame, Novelty]:
-    table = batch.fields["X"]
-    frame = as_task(function, table, *args).reset_index(drop=True)
-    if "kept" in batch.fields:
-        kept = batch.fields["kept"].reset_index(drop=True)
-        clashes = [name for name in kept if name in frame]
-        renamed = {name: fresh_name(name, [*frame, *kept]) for name in clashes}
-        frame = pd.concat([kept.rename(columns=renamed), frame], axis=1)
-    return frame, Novelty(len(batch)) if schema is None else find_novelty(table, schema)
 
 
 def _as_tables(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:

@@ -44,10 +44,14 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The columns of the training rows. `named` is False if they had only positions."""
+    """The columns of the training rows. `named` is False if they had only positions.
+
+    `missing` are the markers that the training file was read with, which hold for later files too.
+    """
 
     columns: tuple[Column, ...]
     named: bool
+    missing: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.columns)

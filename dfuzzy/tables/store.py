@@ -18,7 +18,7 @@ from dfuzzy.tables.chunks import ArrayWriter, Categories, CategoryWriter, read_c
 from dfuzzy.tables.files import File
 from dfuzzy.tables.folder_swap import read_mark, replacing_store, write_mark
 from dfuzzy.tables.readers.source import block_rows, fresh_name
-from dfuzzy.tables.summary import Tally, summarise, tally_batch
+from dfuzzy.tables.summary import Counts, Tally, summarise, tally_batch
 from dfuzzy.tables.table import Table
 
 FORMAT = 1
@@ -144,11 +144,11 @@ class Store:
     features: Table | None
     categories: Mapping[int, Categories]
     columns: tuple[StoredColumn, ...]
+    origin: Origin
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        starts = range(0, self.n_rows, self.block_rows)
-        return tuple(min(self.block_rows, self.n_rows - start) for start in starts)
+        return tuple(map(self.size, range(-(-self.n_rows // self.block_rows))))
 
     def size(self, index: int) -> int:
         return min(self.block_rows, self.n_rows - index * self.block_rows)
@@ -171,7 +171,7 @@ class Store:
         codes, levels = column.categories.decode(values, self.folder, index)
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
 
-    def load(self, index: int, names: Sequence[str]) -> Batch:
+    def load(self, names: Sequence[str], index: int) -> Batch:
         """The named fields of a block, as they were written."""
         fields: dict[str, Any] = {"X": self.matrix(index)} if "X" in names else {}
         wanted = [column for column in self.columns if column.field in names]
@@ -182,8 +182,8 @@ class Store:
         return Batch(fields, self.size(index))
 
 
-def open_store(folder: File) -> tuple[Store, Origin, dict[str, Any] | None]:
-    """Return the store, its origin, and the counts that were taken while it was written."""
+def open_store(folder: File) -> tuple[Store, Counts | None]:
+    """Return the store, and the counts that were taken while it was written."""
     mark = read_mark(folder)
     with folder.reading("a store"):
         if not mark.get("complete"):
@@ -209,13 +209,10 @@ def open_store(folder: File) -> tuple[Store, Origin, dict[str, Any] | None]:
             )
             for c in mark["columns"]
         )
-        store = Store(folder, mark["n_rows"], mark["block_rows"], features, categories, columns)
-        said = mark["origin"]
-        dropped, notes = tuple(said["dropped"]), tuple(said["notes"])
-        origin = Origin(
-            said["roles"], dropped, notes, said["n_folds"], said.get("has_timestamps", False)
-        )
-        return store, origin, mark["counts"]
+        said = {k: tuple(v) if isinstance(v, list) else v for k, v in mark["origin"].items()}
+        sizes = (mark["n_rows"], mark["block_rows"])
+        store = Store(folder, *sizes, features, categories, columns, Origin(**said))
+        return store, mark["counts"] and Counts.from_dict(mark["counts"])
 
 
 def _categories(described: Mapping[str, Any]) -> Categories:

@@ -135,7 +135,7 @@ class Summary:
 
     @property
     def schema(self) -> Schema:
-        return Schema(self.counts.columns, named=True)
+        return Schema(self.counts.columns, named=True, missing=self.origin.missing)
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self.counts), **asdict(self.origin), "kept": self.kept}

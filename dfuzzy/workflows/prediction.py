@@ -15,7 +15,8 @@ from dfuzzy.errors import InputError
 from dfuzzy.storage import load
 from dfuzzy.storage.registry import model_name
 from dfuzzy.tables.novelty import Novelty
-from dfuzzy.tables.output import check_destination, write_results, write_table
+from dfuzzy.tables.output import check_destination, write_table
+from dfuzzy.tables.results import write_results
 from dfuzzy.tables.table import Table, as_text
 from dfuzzy.workflows.datasets import open_for, rows_for
 from dfuzzy.workflows.models import has_classes, has_target, takes_bags

@@ -39,7 +39,7 @@ def test_workers_read_the_parsed_copy(csv, tiny_blocks, client):
 
 def test_text_is_parsed_once_and_its_copy_removed(csv, tiny_blocks, monkeypatch):
     dataset = open_dataset(csv, target="class")
-    monkeypatch.setattr(delimited, "_parse", None)
+    monkeypatch.setattr(delimited._Parser, "parse", None)
     csv.unlink()
     copy, X = Path(dataset.locations[0]), dataset.X
     assert fit(dataset).training_.n_rows == 300

@@ -2,6 +2,7 @@ import datetime
 import json
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import fsspec
 import numpy as np
@@ -282,3 +283,39 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(write, tmp_path):
     command = [sys.executable, "-c", UNDER_A_CAP, *map(str, paths)]
     messages = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
     assert ["limit" in line.split(" ", 1)[1] for line in messages.stdout.splitlines()] == [True] * 8
+
+
+@pytest.mark.parametrize("format_id", [14, 27, 31, 57, 81])
+def test_built_in_date_formats_give_timestamps(tmp_path, format_id):
+    """Excel in East Asia saves a date's format as a number alone."""
+    book = openpyxl.Workbook()
+    for row in [["at", "n"], [45300.25, 45300], [45301.5, 45301]]:
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["A3"].number_format = "mm-dd-yy"
+    book.save(tmp_path / "plain.xlsx")
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "t.xlsx", "w") as local:
+        for name in plain.namelist():
+            local.writestr(name, plain.read(name).replace(b'FmtId="14"', b'FmtId="%d"' % format_id))
+    expected = {"at hour": [6, 12], "at weekday": ["Tuesday", "Wednesday"], "n": [45300, 45301]}
+    assert contents(open_dataset(tmp_path / "t.xlsx")) == expected
+
+
+@pytest.mark.parametrize("name", ["t.csv", "comma.csv", "t.parquet", "t.xlsx", "t.zarr", "t.npy"])
+def test_a_numeric_marker_matches_by_value_in_every_format(tmp_path, name):
+    frame = pd.DataFrame({"x0": [1.5, -999.0, 2.5], "x1": [-999, 4, 5], "x2": [1, 0, -999]})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    frame.to_csv(tmp_path / "comma.csv", index=False, sep=";", decimal=",")
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    ingest(frame, tmp_path / "t.zarr")
+    np.save(tmp_path / "t.npy", frame.to_numpy(np.float32))
+    found = contents(open_dataset(tmp_path / name, target="x2", missing=-999))
+    assert found == {"x0": [1.5, None, 2.5], "x1": [None, 4, 5], "x2": [1, 0, None]}
+    assert open_dataset(tmp_path / name, missing=-999, where="x1 < 5").n_rows == 1
+    assert contents(open_dataset(tmp_path / name, missing=-999, categorical="x1"))["x1"][0] is None
+
+
+def test_a_marker_spares_a_stored_hour(write, tmp_path):
+    ingest(write("t.csv", "at,n\n2024-01-01 00:30,0\n2024-01-02 05:00,3\n"), tmp_path / "t.zarr")
+    found = contents(open_dataset(tmp_path / "t.zarr", missing=0))
+    assert (found["at hour"], found["n"]) == ([0, 5], [None, 3])

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from dfuzzy import InputError, open_dataset
-from dfuzzy.tables.output import write_results, write_table
+from dfuzzy.tables.output import write_table
+from dfuzzy.tables.results import write_results
 from tests.tables.samples import as_lists, contents, shop
 
 

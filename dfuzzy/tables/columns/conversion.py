@@ -13,6 +13,7 @@ from dfuzzy.errors import InputError
 from dfuzzy.tables.columns.spelling import (
     ANY_NUMBER,
     NumberStyle,
+    as_floats,
     as_strings,
     flags,
     fold_category,
@@ -74,24 +75,22 @@ def read_numbers(cells: Cells, name: str, style: NumberStyle) -> np.ndarray:
     elif pa.types.is_duration(column.type):
         values = column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     elif pa.types.is_time(column.type):
-        values = _floats(column.cast(pa.time64("ns")).cast(pa.int64())) / 3.6e12
+        values = as_floats(column.cast(pa.time64("ns")).cast(pa.int64())) / 3.6e12
     elif column.type == pa.float32():
         values = column.to_numpy(zero_copy_only=False)
     else:
         try:
-            values = _floats(column)
+            values = as_floats(column)
         except pa.ArrowException:
             raise _wrong_type(cells, name, column, "numbers") from None
+    for marker in style.markers:
+        values = np.where(values == marker, np.nan, values)
     if np.isinf(values).any():
         row = int(np.isinf(values).argmax())
         raise cells.error(
             row, name, f"{values[row]} is infinite. Give a number, or leave it empty."
         )
     return values
-
-
-def _floats(column: pa.Array) -> np.ndarray:
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
 def _not_a_number(
@@ -129,6 +128,7 @@ def read_categories(cells: Cells, reading: Reading) -> tuple[np.ndarray, np.ndar
     if not is_string(levels.type):
         values = texts if levels.type == pa.float32() else levels.to_pylist()
         spelt = [None if value is None or value != value else as_text(value) for value in values]
+        spelt = [None if text in reading.gaps else text for text in spelt]
     elif _needs_respelling(levels, reading, cells.is_text):
         spelt = [None if t is None else tidy(t) if cells.is_text else t for t in texts]
         gaps = reading.gaps.difference(reading.known if cells.is_text else ())
@@ -137,6 +137,11 @@ def read_categories(cells: Cells, reading: Reading) -> tuple[np.ndarray, np.ndar
         return codes, texts
     merged, texts = pd.factorize(np.array(_as_known(spelt, reading), dtype=object))
     return np.append(merged, -1)[codes], texts
+
+
+def category_texts(cells: Cells, reading: Reading) -> pa.Array:
+    codes, levels = read_categories(cells, reading)
+    return pa.array(levels, pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
 def _needs_respelling(levels: pa.Array, reading: Reading, is_text: bool) -> bool:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from dfuzzy.errors import InputError, suggest
 from dfuzzy.tables.columns.conversion import (
     Reading,
+    category_texts,
     plain_column,
-    read_categories,
     read_numbers,
     read_times,
 )
@@ -57,12 +57,11 @@ def _typed(cells: Cells, reading: Reading, style: NumberStyle) -> pa.Array:
     column = plain_column(cells, reading.column)
     if reading.is_time:
         return pa.array(read_times(cells, reading, style, in_utc=False), from_pandas=True)
-    if column.type != pa.string() and not pa.types.is_floating(column.type):
+    is_marked = bool(style.markers) and pa.types.is_integer(column.type)
+    if column.type != pa.string() and not pa.types.is_floating(column.type) and not is_marked:
         return column
     if reading.kind == "number" or column.type != pa.string():
         return pa.array(read_numbers(cells, reading.column, style), from_pandas=True)
-    codes, levels = read_categories(cells, reading)
-    texts = pa.array(levels, pa.string()).take(pa.array(codes, mask=codes < 0))
-    return (
-        texts.cast(pa.bool_()) if reading.is_truth and set(levels) <= {"True", "False"} else texts
-    )
+    texts = category_texts(cells, reading)
+    is_truth = reading.is_truth and set(texts.unique().to_pylist()) <= {"True", "False", None}
+    return texts.cast(pa.bool_()) if is_truth else texts

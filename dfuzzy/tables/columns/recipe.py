@@ -12,6 +12,7 @@ import pyarrow as pa
 from dfuzzy.tables.batch import Batch
 from dfuzzy.tables.columns.conversion import (
     Reading,
+    category_texts,
     is_string,
     plain_column,
     read_categories,
@@ -21,6 +22,7 @@ from dfuzzy.tables.columns.conversion import (
 )
 from dfuzzy.tables.columns.filtering import select_rows
 from dfuzzy.tables.columns.spelling import NumberStyle
+from dfuzzy.tables.labels import Labels, whole_if_exact
 from dfuzzy.tables.readers.source import Cells, Piece, Wanted
 from dfuzzy.tables.table import WEEKDAYS, Table, side_by_side
 
@@ -52,8 +54,8 @@ class Recipe:
         readings += [*(self.kept if "kept" in fields else ()), *self.tested]
         names = tuple(dict.fromkeys(reading.column for reading in readings))
         as_text = {reading.column for reading in readings if reading.kind != "number"}
-        # A marker such as -999 is matched as it is written, so it must stay text until then.
-        numbers = frozenset(() if self.style.missing else names) - as_text
+        has_words_for_gaps = len(self.style.missing) > len(self.style.markers)
+        numbers = frozenset(() if has_words_for_gaps else names) - as_text
         return Wanted(names, numbers, self.style.decimal)
 
     def read(self, piece: Piece, fields: Sequence[str] | None = None) -> Batch:
@@ -76,7 +78,7 @@ class Recipe:
         elif field in ("weight", "times"):
             values = read_numbers(cells, reading.column, self.style).astype(np.float64)
         else:
-            values = _as_labels(cells, reading, self.style)
+            values = _as_labels(cells, reading, self.style, may_lack=field == "y")
         if field != "y":
             _check_filled(values, cells, reading.column, field)
         return values
@@ -84,7 +86,7 @@ class Recipe:
     def _from_matrix(self, cells: Cells) -> Table | None:
         """The file's own matrix, without a copy if it has just the columns that are wanted."""
         matrix, positions = cells.matrix, []
-        if matrix is None:
+        if matrix is None or self.style.markers:
             return None
         for reading in self.features:
             j = cells.matrix_positions.get(reading.column)
@@ -102,7 +104,9 @@ class Recipe:
         columns, levels, times = [], {}, {}
         for j, reading in enumerate(self.features):
             if reading.kind == "number":
-                columns.append(read_numbers(cells, reading.column, self.style))
+                # A stored hour is not the user's cell, so no marker applies to it.
+                style = NumberStyle() if reading.name in self.derived else self.style
+                columns.append(read_numbers(cells, reading.column, style))
             elif reading.kind == "category":
                 codes, levels[j] = read_categories(cells, reading)
                 columns.append(np.where(codes < 0, np.nan, codes))
@@ -116,26 +120,23 @@ class Recipe:
         return Table(side_by_side(columns, self.dtype), self.names, levels, self.derived)
 
 
-def _as_labels(cells: Cells, reading: Reading, style: NumberStyle) -> np.ndarray | pd.Categorical:
+def _as_labels(cells: Cells, reading: Reading, style: NumberStyle, may_lack: bool) -> Labels:
     if reading.kind == "category":
         codes, levels = read_categories(cells, reading)
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object), validate=False)
     column = plain_column(cells, reading.column)
-    is_exact = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
-    if is_exact and not column.null_count:
+    is_whole = pa.types.is_integer(column.type)
+    is_marked = is_whole and may_lack and bool(style.markers)
+    if (is_whole or column.type == pa.bool_()) and not column.null_count and not is_marked:
         return column.to_numpy(zero_copy_only=False)
     values = read_numbers(cells, reading.column, style)
-    is_spelt = cells.is_text or is_string(column.type)
-    if is_spelt and (np.abs(values) < 2**53).all() and (values == np.floor(values)).all():
-        return values.astype(np.int64)
-    return values
+    return whole_if_exact(values) if is_whole or cells.is_text or is_string(column.type) else values
 
 
 def _as_kept(cells: Cells, reading: Reading) -> Any:
-    column = plain_column(cells, reading.column)
-    if cells.is_text:
-        codes, levels = read_categories(cells, reading)
-        column = pa.array(levels, pa.string()).take(pa.array(codes, mask=codes < 0))
+    column = (
+        category_texts(cells, reading) if cells.is_text else plain_column(cells, reading.column)
+    )
     return pd.arrays.ArrowExtensionArray(column)
 
 

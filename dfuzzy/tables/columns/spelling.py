@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ LABEL_GAPS = frozenset({"", "?"})
 
 _GROUP_MARK = r"[ \x{00a0}\x{202f}'’]"
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
+_PLAIN_MARKER = re.compile(r"[+-]?(\d+\.?\d*([eE][+-]?\d+)?|(?i:inf))")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _EXPONENT = r"([eE][+-]?\d+)?"
 _DIGITS = r"\d[\d.,' \x{00a0}\x{202f}’]*"
@@ -93,12 +95,18 @@ class NumberStyle:
     is_sure: bool = False
     missing: tuple[str, ...] = ()
 
+    @cached_property
+    def markers(self) -> list[float]:
+        """The missing markers that are numbers. They match by value: -999 is also -999.0."""
+        texts = [marker.replace(self.decimal, ".") for marker in self.missing]
+        return [float(text) for text in texts if _PLAIN_MARKER.fullmatch(text)]
+
     def parse(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Return float64 numbers with NaN for a gap, and the rows that hold anything else."""
         texts = without_gaps(texts, self.missing)
         if self.decimal == ".":
             try:
-                return _as_floats(texts), np.empty(0, np.intp)
+                return as_floats(texts), np.empty(0, np.intp)
             except pa.ArrowInvalid:
                 pass
         mark, other = f"[{self.decimal}]", "[,]" if self.decimal == "." else "[.]"
@@ -107,10 +115,9 @@ class NumberStyle:
         is_number = matches(texts, rf"^[+\-−]?({whole}({mark}\d*)?|{mark}\d+){_EXPONENT}$")
         bad = np.flatnonzero(~is_number & flags(texts.is_valid()))
         plain = pc.replace_substring_regex(pc.if_else(is_number, texts, None), group, "")
-        return _as_floats(
-            pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
-        ), bad
+        plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
+        return as_floats(plain), bad
 
 
-def _as_floats(texts: pa.Array) -> np.ndarray:
-    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+def as_floats(column: pa.Array) -> np.ndarray:
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -15,9 +15,8 @@ import pyarrow.compute as pc
 from dfuzzy.errors import InputError
 from dfuzzy.tables.columns.spelling import as_strings, flags, tidy, unescape
 from dfuzzy.tables.files import File
-from dfuzzy.tables.limits import check_columns, check_dense_size, check_whole_file
+from dfuzzy.tables.limits import check_columns, check_dense_size, check_whole_file, read_line
 from dfuzzy.tables.options import ReadOptions
-from dfuzzy.tables.readers.delimited import read_line
 from dfuzzy.tables.readers.source import Cells, Piece, Source, block_rows, fresh_name, ready
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

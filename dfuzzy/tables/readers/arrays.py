@@ -48,8 +48,7 @@ def array_source(
     columns = names or numbered(n_columns)
     step = max(block_rows(n_columns) // chunk_rows, 1) * chunk_rows
     runs = [range(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
-    is_narrow = matrix.dtype.kind == "f" and matrix.dtype.itemsize <= 4
-    types = dict.fromkeys(columns, pa.float32() if is_narrow else pa.float64())
+    types = dict.fromkeys(columns, pa.from_numpy_dtype(_float_type(matrix.dtype)))
     types |= {name: _as_arrow(np.empty(0, vector.dtype)).type for name, vector in vectors.items()}
     targets = [name for name in vectors if name.lower() in TARGET_NAMES]
     return Source(
@@ -77,10 +76,13 @@ def _read_rows(
         columns = {name: _as_arrow(vectors[name][rows]) for name in wanted.names if name in vectors}
         if len(columns) < len(wanted.names):
             values = matrix[rows].toarray() if scipy.sparse.issparse(matrix) else matrix[rows]
-            is_narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
-            values = np.require(values, np.float32 if is_narrow else np.float64, ["A", "C"])
+            values = np.require(values, _float_type(values.dtype), ["A", "C"])
             table = Table(values.reshape(len(run), len(names)), names)
     return Cells(label, range(run.start + 1, run.stop + 1), columns, table)
+
+
+def _float_type(dtype: np.dtype) -> type:
+    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
 
 
 def _as_arrow(vector: np.ndarray) -> pa.Array:

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from datetime import date, time
 from functools import partial
 from typing import Any
@@ -14,11 +15,12 @@ from dfuzzy.tables.columns.spelling import fold
 from dfuzzy.tables.files import File
 from dfuzzy.tables.limits import check_whole_file
 from dfuzzy.tables.options import ReadOptions
-from dfuzzy.tables.readers.delimited import as_cells
-from dfuzzy.tables.readers.layout import HEAD_ROWS, Record, check_last_row, find_layout
+from dfuzzy.tables.readers.layout import HEAD_ROWS, Record, find_layout
 from dfuzzy.tables.readers.source import Source, listed
 
 _MAX_CELLS = 20_000_000
+# Excel's built-in date formats for East Asia and Thailand, which openpyxl takes for numbers.
+_LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
 
 Sheets = dict[str, Iterator[list[str]]]
 
@@ -33,16 +35,9 @@ def read_excel(file: File, options: ReadOptions, expected: Collection[str]) -> S
         name, records = _choose_sheet(sheets, options, expected, file.label)
     layout = find_layout(records[:HEAD_ROWS], options, expected, file.label)
     rows = [record for record in records if record.line > layout.skip]
-    if rows:
-        check_last_row(rows[-1].cells[: len(layout.names)], rows[-1].line, file.label)
-    return Source(
-        file.label,
-        layout.names,
-        listed([partial(as_cells, rows, layout, label=file.label)]),
-        named=layout.named,
-        unused=layout.unused,
-        notes=layout.notes + ((f"Sheet {name!r} was read.",) if len(sheets) > 1 else ()),
-    )
+    layout.check_ending(rows, file.label)
+    source = layout.source(file.label, listed([partial(layout.cells, rows, file.label)]))
+    return replace(source, notes=source.notes + (f"Sheet {name!r} was read.",) * (len(sheets) > 1))
 
 
 def _choose_sheet(
@@ -97,15 +92,18 @@ def _xlsx_sheets(content: io.BytesIO, decimal: str, label: str) -> Sheets:
 
 def _xlsx_rows(sheet: Any, formulas: Any, decimal: str) -> Iterator[list[str]]:
     from openpyxl.cell.read_only import EMPTY_CELL
+    from openpyxl.utils.datetime import from_excel
+
+    def text(cell: Any) -> str:
+        if cell.data_type == "n" and cell.style_array.numFmtId in _LOCAL_DATE_FORMATS:
+            return _as_text(from_excel(cell.value, sheet.parent.epoch))
+        return _as_text(cell.value, cell.number_format, decimal)
 
     # Some programs record a wrong size, at which the reader would stop.
     sheet.reset_dimensions()
     formulas.reset_dimensions()
     formula_rows = enumerate(formulas.iter_rows())
     for index, row in enumerate(sheet.iter_rows()):
-        cells = [
-            "" if c.value is None else _as_text(c.value, c.number_format, decimal) for c in row
-        ]
         if any(c.value is None and c is not EMPTY_CELL and c.data_type == "n" for c in row):
             written = next(found for number, found in formula_rows if number == index)
             for j, cell in enumerate(written):
@@ -114,7 +112,7 @@ def _xlsx_rows(sheet: Any, formulas: Any, decimal: str) -> Iterator[list[str]]:
                         f"Cell {cell.coordinate} of sheet {sheet.title!r} is a formula without a "
                         "saved result. Open the file in a spreadsheet and save it again."
                     )
-        yield cells
+        yield ["" if cell.value is None else text(cell) for cell in row]
 
 
 def _xls_sheets(content: io.BytesIO, decimal: str) -> Sheets:

@@ -66,6 +66,7 @@ def join_sources(sources: Sequence[Source], label: str, constants: Sequence[Cons
         types=types | {key: column.type for key, column in added.items()},
         unused=tuple(dict.fromkeys(name for source in sources for name in source.unused)),
         notes=tuple(dict.fromkeys(note for source in sources for note in source.notes)),
+        saved=(replace(first.saved[0], missing=()), None),
         locations=tuple(location for source in sources for location in source.locations),
     )
 

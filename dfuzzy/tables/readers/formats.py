@@ -42,18 +42,8 @@ _EXTENSIONS = {
     ".mat": "matlab",
 }
 # Several formats use these, so the first lines decide.
-_SHARED_EXTENSIONS = {
-    "",
-    ".dat",
-    ".data",
-    ".txt",
-    ".train",
-    ".test",
-    ".trn",
-    ".tst",
-    ".t",
-    ".scale",
-}
+_SHARED_EXTENSIONS = {"", ".dat", ".data", ".txt", ".scale"}
+_SHARED_EXTENSIONS |= {".train", ".test", ".trn", ".tst", ".t"}
 _SVMLIGHT_LINE = re.compile(r"[+-]?[0-9.]+([ \t]+(qid|[0-9]+):[0-9eE.+-]+)+\s*(#.*)?")
 _NOTES = re.compile(r"(readme|licen[cs]e|index$)", re.IGNORECASE)
 

@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from dfuzzy.errors import InputError
-from dfuzzy.tables.columns.spelling import NUMBER_GAPS, fold, tidy
+from dfuzzy.tables.columns.spelling import NUMBER_GAPS, as_strings, fold, tidy
 from dfuzzy.tables.limits import check_columns
 from dfuzzy.tables.options import ReadOptions
-from dfuzzy.tables.readers.source import fresh_name, numbered
+from dfuzzy.tables.readers.source import Cells, Piece, Source, Wanted, fresh_name, numbered
 
 HEAD_ROWS = 1000
 
@@ -39,6 +41,33 @@ class Layout:
     n_fields: int
     unused: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def source(self, label: str, pieces: Callable[[], Iterable[Piece]]) -> Source:
+        return Source(
+            label, self.names, pieces, named=self.named, unused=self.unused, notes=self.notes
+        )
+
+    def cells(self, records: Sequence[Record], label: str, wanted: Wanted) -> Cells:
+        """Turn rows of text into columns, and refuse a ragged row."""
+        width = len(self.names)
+        for line, _, cells in records:
+            if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
+                raise InputError(
+                    f"{label}, row {line}: there are {len(cells)} cells where the table has "
+                    f"{width} columns (the row begins {cells[0][:30]!r}). Correct or delete that "
+                    "row; if it is the last, the file may be cut short."
+                )
+        texts = zip(*(record.cells for record in records), strict=False)
+        columns = dict(zip(self.names, texts, strict=False))
+        chosen = {name: as_strings(columns.get(name, ())) for name in wanted.names}
+        return Cells(label, np.array([record.line for record in records]), chosen, is_text=True)
+
+    def check_ending(self, records: Sequence[Record], label: str) -> None:
+        for line, _, cells in records[-1:]:
+            first, *others = [c.strip() for c in cells[: len(self.names)] if c.strip()] or [""]
+            has_blanks = len(others) + 1 < min(len(cells), len(self.names))
+            if has_blanks and _TOTAL.fullmatch(first) and all(map(is_value, others)):
+                raise InputError(f"{label}, row {line}: this is a row of totals. Delete it.")
 
 
 def is_value(cell: str) -> bool:
@@ -84,13 +113,6 @@ def find_layout(
         return Layout(numbered(width), False, first.line - 1, n_fields, (), notes)
     names, unused = _name_columns(first.cells[:width], rows)
     return Layout(names, True, first.last_line, max(n_fields, width), unused, notes)
-
-
-def check_last_row(cells: Sequence[str], line: int, label: str) -> None:
-    filled = [cell.strip() for cell in cells if cell.strip()]
-    has_blanks = len(filled) < len(cells)
-    if has_blanks and filled and _TOTAL.fullmatch(filled[0]) and all(map(is_value, filled[1:])):
-        raise InputError(f"{label}, row {line}: this is a row of totals, not data. Delete it.")
 
 
 def _has_row_names(

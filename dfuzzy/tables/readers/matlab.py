@@ -12,6 +12,7 @@ import scipy.sparse
 
 from dfuzzy.errors import InputError
 from dfuzzy.tables.files import File
+from dfuzzy.tables.labels import whole_if_exact
 from dfuzzy.tables.limits import check_dense_size
 from dfuzzy.tables.options import ReadOptions
 from dfuzzy.tables.readers.arrays import TARGET_NAMES, array_source, choose_array
@@ -86,10 +87,7 @@ def _as_labels(values: np.ndarray) -> np.ndarray | None:
         values = np.array([cell.item() for cell in values])
     if values.dtype.kind == "U":
         return np.char.strip(values)
-    if values.dtype.kind not in "fiub":
-        return None
-    is_whole = (np.abs(values) < 2.0**53).all() and (values == np.round(values * 1.0)).all()
-    return values.astype(np.int64) if is_whole else values
+    return whole_if_exact(values) if values.dtype.kind in "fiub" else None
 
 
 def _read_bags(cells: np.ndarray, variables: Mapping[str, Any], label: str) -> Source:

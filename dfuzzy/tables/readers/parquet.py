@@ -10,19 +10,10 @@ import pyarrow.parquet as pq
 from dfuzzy.tables.files import File
 from dfuzzy.tables.limits import check_columns
 from dfuzzy.tables.options import ReadOptions
-from dfuzzy.tables.readers.source import (
-    BLOCK_CELLS,
-    Cells,
-    Piece,
-    Source,
-    Wanted,
-    block_rows,
-    listed,
-    ready,
-)
+from dfuzzy.tables.readers.source import Cells, Piece, Source, Wanted, block_rows, listed, ready
 
 # A larger row group would not fit a worker, so its file is streamed like text.
-_MOST_GROUP_CELLS = 8 * BLOCK_CELLS
+_MOST_GROUP_CELLS = 2**25
 
 
 def read_parquet(file: File, options: ReadOptions, expected: Collection[str]) -> Source:

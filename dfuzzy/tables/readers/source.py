@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from dfuzzy.errors import InputError
+from dfuzzy.tables.batch import Origin
 from dfuzzy.tables.limits import check_columns
+from dfuzzy.tables.summary import Counts
 from dfuzzy.tables.table import Table
 
 BLOCK_CELLS = 2**22
@@ -102,7 +104,7 @@ class Source:
     locations: tuple[str, ...] = ()
     n_folds: int | None = None
     separator: str | None = None
-    epoch_column: str | None = None  # holds timestamps as seconds since 1970
+    saved: tuple[Origin, Counts | None] = (Origin(), None)  # what a store recorded
 
     def __post_init__(self) -> None:
         check_columns(len(self.names), self.label)

@@ -19,8 +19,8 @@ from dfuzzy.tables.store import Store, StoredColumn, open_store
 def read_store_or_zarr(file: File, options: ReadOptions, expected: Collection[str]) -> Source:
     if read_mark(file) is None:
         return read_zarr(file, options, expected)
-    store, origin, _ = open_store(file)
-    types, table = {}, store.features
+    store, counts = open_store(file)
+    types, table, origin = {}, store.features, store.origin
     if table is not None:
         number = pa.from_numpy_dtype(table.values.dtype)
         for j, name in enumerate(table.column_names):
@@ -44,7 +44,7 @@ def read_store_or_zarr(file: File, options: ReadOptions, expected: Collection[st
         derived={} if table is None else table.derived,
         locations=(file.url,),
         n_folds=origin.n_folds,
-        epoch_column=origin.roles["time"] if origin.has_timestamps else None,
+        saved=(origin, counts),
     )
 
 

@@ -10,6 +10,7 @@ import scipy.sparse
 
 from dfuzzy.errors import InputError
 from dfuzzy.tables.files import File
+from dfuzzy.tables.labels import whole_if_exact
 from dfuzzy.tables.limits import check_dense_size
 from dfuzzy.tables.readers.arrays import array_source
 from dfuzzy.tables.readers.source import Source
@@ -31,9 +32,7 @@ def read_svmlight(
         matrix.resize(matrix.shape[0], width)
     X = scipy.sparse.vstack(matrices, format="csr")
     first = 0 if 0 in asked or (X.indices == 0).any() else 1
-    is_whole = (np.abs(y) < 2**53).all() and (y == np.floor(y)).all()
-    vectors = {"class": y.astype(np.int64) if is_whole else y}
-    roles = {"target": "class"}
+    vectors, roles = {"class": whole_if_exact(y)}, {"target": "class"}
     if len(query := np.concatenate(queries)) == len(y):
         vectors["qid"], roles["group"] = query, "qid"
     names = tuple(f"f{index}" for index in range(first, width))
