@@ -157,7 +157,7 @@ class RuleSet:
         """
         from dfuzzy.rules.sql import rule_set_sql
 
-        return rule_set_sql(self, table, [keep] if isinstance(keep, str) else keep)
+        return rule_set_sql(self, table, [keep] if isinstance(keep, str) else [*map(str, keep)])
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
@@ -182,7 +182,12 @@ class RuleSet:
             for condition, entry in zip(rule.conditions, written["conditions"], strict=True):
                 entry["term"] = {"kind": condition.term.kind, **entry["term"]}
                 entry["text"] = str(condition)
-        return json.dumps(document, default=lambda array: array.tolist(), ensure_ascii=False)
+        return json.dumps(document, default=_as_json, ensure_ascii=False)
+
+
+def _as_json(value: Any) -> Any:
+    """A class may be a date, say, which JSON lacks."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def inputs_of(encoder: Encoder, schema: Schema) -> tuple[Input, ...]:

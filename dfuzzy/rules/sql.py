@@ -14,7 +14,7 @@ from dfuzzy.errors import InputError
 from dfuzzy.rules.layered import LayeredRuleSet
 from dfuzzy.rules.rule_set import Linear, RuleSet
 from dfuzzy.rules.sql_cells import Cells
-from dfuzzy.rules.sql_text import Query, name, number, text, total
+from dfuzzy.rules.sql_text import VANISHING, Query, name, number, text, total
 from dfuzzy.tables.table import as_text
 
 _LOWEST_EXPONENT = -100
@@ -66,7 +66,7 @@ def _linear(part: Linear | None, output: int) -> str:
     assert part is not None
     weights = np.zeros(0) if part.weights is None else part.weights[:, output]
     slopes = [f"{number(weights[e])} * input_{e + 1}" for e in np.flatnonzero(weights)]
-    return total([number(part.constant[output]), *slopes])
+    return total([number(part.constant[output], VANISHING), *slopes])
 
 
 def _largest(query: Query, columns: list[str], carried: list[str]) -> str:

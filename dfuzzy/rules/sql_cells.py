@@ -5,7 +5,15 @@ from collections.abc import Iterable
 
 from dfuzzy.errors import InputError
 from dfuzzy.rules.rule_set import Condition, Input, RuleSet
-from dfuzzy.rules.sql_text import TIME_PARTS, clipped, is_none_of, is_one_of, name, number
+from dfuzzy.rules.sql_text import (
+    TIME_PARTS,
+    VANISHING,
+    clipped,
+    is_none_of,
+    is_one_of,
+    name,
+    number,
+)
 from dfuzzy.rules.terms import Gaussian, Graded, Missing, OneOf, Trapezoid
 from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, NUMBER_GAPS
 
@@ -92,7 +100,8 @@ class Cells:
             if term.clip:
                 new = f"clipped_{len(self._clipped) + 1}"
                 cell = self._clipped.setdefault((cell, term.clip), new)
-            distance = f"({cell} - {number(term.center)}) / {number(term.sigma)}"
+            center = number(term.center, VANISHING * term.sigma)
+            distance = f"({cell} - {center}) / {number(term.sigma)}"
             present = f"{number(-0.5)} * POWER({distance}, 2)"
         else:
             assert isinstance(term, Graded)
@@ -110,7 +119,7 @@ def _log(grade: float) -> float:
 
 
 def _unless_missing(cell: str, present: str, if_missing: float) -> str:
-    return f"CASE WHEN {cell} IS NULL THEN {number(if_missing)} ELSE {present} END"
+    return f"CASE WHEN {cell} IS NULL THEN {number(if_missing, VANISHING)} ELSE {present} END"
 
 
 def _ramp(cell: str, start: float, end: float, smooth: bool) -> str:

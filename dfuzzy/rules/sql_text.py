@@ -7,6 +7,7 @@ from dfuzzy.errors import InputError
 from dfuzzy.tables.table import WEEKDAYS
 
 MOST_COLUMNS = 1600  # PostgreSQL allows 1,664 in a step
+VANISHING = 1e-100
 _TERMS_IN_BRACKETS = 32
 _LONGEST_LIST = 4  # DuckDB turns a longer IN into a join, and plans hundreds of joins for minutes
 # Without it, PostgreSQL and SQLite copy each step's expressions into the next, which explodes.
@@ -29,9 +30,12 @@ def _quoted(value: str, quote: str) -> str:
     return quote + value.replace(quote, 2 * quote) + quote
 
 
-def number(value: float) -> str:
-    """With an exponent, which keeps DuckDB from reading it as a decimal of limited precision."""
-    digits = repr(float(value) if abs(value) > 1e-200 else 0.0)
+def number(value: float, negligible: float = 0.0) -> str:
+    """With an exponent, which keeps DuckDB from reading it as a decimal of limited precision.
+
+    Up to `negligible` it becomes 0, since a product with it could underflow.
+    """
+    digits = repr(float(value) if abs(value) > negligible else 0.0)
     digits = digits if "e" in digits else f"{digits.removesuffix('.0')}e0"
     return f"({digits})" if digits.startswith("-") else digits
 

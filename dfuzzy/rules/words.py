@@ -64,3 +64,8 @@ def percent(share: float) -> str:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
     is_extreme = 0 < share < 0.1 or 0.99 < share < 1 - 1e-12
     return f"{share:.1%}" if is_extreme else f"{share:.0%}"
+
+
+def exact_percent(share: float) -> str:
+    """With three digits of its distance from 0% or 100%, as a threshold for rare events needs."""
+    return f"{format_number(100 * share, 10 * min(share, 1 - share))}%"

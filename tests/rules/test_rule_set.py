@@ -1,9 +1,14 @@
+import json
+from datetime import date
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import dfuzzy
 from dfuzzy import TSKClassifier, TSKRegressor
 from dfuzzy.rules import Condition, OneOf, Trapezoid
+from dfuzzy.rules.prose import term_words
 from tests.rules.reference import evaluate
 from tests.support import mixed_table
 
@@ -35,3 +40,14 @@ def test_conditions_read_as_sentences():
     assert str(ramp) == "glucose is at least high (≥ 150 ± 10)"
     hostile = Condition("a\x1b[31m\nb", OneOf(("x", "y"), negated=True))
     assert str(hostile) == r"a\x1b[31m\nb is none of {x, y}"
+
+
+def test_classes_that_json_lacks_are_written_as_text():
+    days = [date(2024, 1, 1), date(2024, 7, 1)]
+    model = dfuzzy.FuzzyTreeClassifier().fit([[0], [1]] * 10, days * 10)
+    assert json.loads(model.rules().to_json())["outputs"] == ["2024-01-01", "2024-07-01"]
+
+
+def test_an_own_term_keeps_its_word_even_if_low_is_part_of_it():
+    assert term_words(Condition("pulse", Trapezoid(fall=(50, 60)), "slow")) == "slow (below 55)"
+    assert term_words(Condition("pulse", Trapezoid(fall=(50, 60)), "very low")) == "below 55"

@@ -77,6 +77,13 @@ def test_a_category_that_no_rule_names_keeps_its_meaning(known, database):
     assert_same(model, X, database)
 
 
+@pytest.mark.parametrize("name", ["idtsk", "tsk", "tree"])
+def test_a_column_of_tiny_numbers_keeps_its_cuts(name, database):
+    X, y = table_for(name)
+    X["age"] *= 1e-220
+    assert_same(RULE_MODELS[name]().fit(X, y), X, database)
+
+
 def test_absolute_times_give_their_days(database, tmp_path):
     sent = pd.Series(pd.date_range("1969-12-01", "2101-01-01", periods=300).floor("ms"))
     table = pd.DataFrame({"sent": sent.where(sent.index != 3), "late": sent.index % 150 > 75})
