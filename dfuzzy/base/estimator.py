@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,14 +11,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from dfuzzy.base.parameters import Whole, check_parameters, draw_seed
-from dfuzzy.blocks import Call, Plan, Rows, Stage, is_lazy, map_rows, run
+from dfuzzy.blocks import Block, Call, Pass, Plan, Rows, Stage, is_lazy, map_rows, run
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.metrics import check_metrics
 from dfuzzy.metrics.scorers import NO_WEIGHT
 from dfuzzy.tables.census import Target
 from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.schema import Schema
-from dfuzzy.tables.survey import Survey, survey_rows
+from dfuzzy.tables.survey import Survey, as_fingerprint, hash_block, survey_rows
 from dfuzzy.tables.table import as_matrix
 
 
@@ -47,6 +47,7 @@ class Estimator(BaseEstimator):
     _allowed: ClassVar[dict[str, tuple[Any, ...]]] = {}
     _sample_rows: ClassVar[int] = 20_000
     default_metric: ClassVar[str]
+    takes_bags: ClassVar[bool] = False
 
     random_state: Any
     schema_: Schema
@@ -61,6 +62,12 @@ class Estimator(BaseEstimator):
         """Refuse unusable parameters, without looking at any data."""
         seeds = (Whole(0, 2**32 - 1), None, np.random.RandomState)
         check_parameters(self, {"random_state": seeds, **self._allowed})
+
+    def require_target(self, y: Any) -> None:
+        if y is None and self._target != "none":
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
 
     def plan_fit(self, target_name: str | None = None) -> Plan[Self]:
         """The fit as a plan, so that a search can run many of them in shared passes."""
@@ -123,6 +130,11 @@ class Estimator(BaseEstimator):
         scores = (yield from self.plan_tally(names, positive)).scores(names)
         return {key: scores[name] for key, name in zip(asked, names, strict=True)}
 
+    def plan_is_training_data(self) -> Plan[bool]:
+        """Whether these are the training rows, in any order and with any further columns."""
+        hash_sum = yield from Pass(_recognise_rows, self.schema_)
+        return as_fingerprint(hash_sum or 0) == self.training_.fingerprint
+
     def tally(
         self,
         X: Any,
@@ -168,6 +180,17 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+
+def name_of(y: Any) -> str | None:
+    """A Series' name. That of a Dask array is only a key."""
+    name = getattr(y, "name", None) if hasattr(y, "index") else None
+    return None if name is None else str(name)
+
+
+def _recognise_rows(block: Block, schema: Schema) -> int:
+    table = replace(schema.select(block.X), names=schema.names)
+    return hash_block(replace(block, fields={**block.fields, "X": table}))
 
 
 def _on_codes(

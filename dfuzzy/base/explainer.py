@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dfuzzy.base.firing import Fired, in_firing_order
+from dfuzzy.base.outputs import decide, outputs_of
 from dfuzzy.blocks.block import reusing
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import reasons
@@ -47,6 +48,7 @@ class Explainer:
         rules: RuleSet = estimator.rules()
         self.model, self.schema, self.rule_set = estimator.model_, estimator.schema_, rules
         self.rules, self.prose = in_firing_order(self.model, rules), Prose(self.schema, rules)
+        self._outputs = outputs_of(estimator)
         self.classes: Any = getattr(estimator, "classes_", None)
         self.threshold = getattr(estimator, "threshold_", None)
         self.label = None
@@ -103,14 +105,11 @@ class Explainer:
 
     def _trace(self, codes: np.ndarray) -> tuple[Fired, np.ndarray, Any]:
         """The outputs are the model's own, so that an explanation never differs from `predict`."""
-        model = self.model
-        if hasattr(model, "trace"):
-            fired, outputs = model.trace(codes)
+        if hasattr(self.model, "trace"):
+            fired, outputs = self.model.trace(codes)
             return fired, outputs, None
         with reusing():
-            firing = model.firing(codes)
-            is_number = self.classes is None
-            outputs = model.values(codes)[:, None] if is_number else model.probabilities(codes)
+            firing, outputs = self.model.firing(codes), self._outputs(codes)
         return Fired.of(firing), outputs, firing
 
     def _sides(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -118,9 +117,7 @@ class Explainer:
         if self.threshold is None:
             predicted = reasons.best_other(outputs, nobody) if outputs.shape[1] > 1 else nobody + 1
         else:
-            positive, least = self.threshold
-            is_positive = outputs[:, positive] >= least
-            predicted = np.where(is_positive, positive, 1 - positive).astype(np.int32)
+            predicted = decide(outputs, self.threshold).astype(np.int32)
         chosen = predicted if self.label is None else np.full_like(predicted, self.label)
         rival = reasons.best_other(outputs, chosen) if self.scale == "log-odds" else nobody
         return predicted, chosen, rival

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.explanation_tables import Contributions, Firing, Layout, Reasons, Summary, tabulate
+from dfuzzy.base.parameters import Whole
 from dfuzzy.base.row_explanation import RowExplanation, explain_row, meaning_of
 from dfuzzy.blocks import as_chunked, is_lazy, map_rows, take
 from dfuzzy.errors import InputError
@@ -69,8 +70,11 @@ class Explanation:
         """One row, by its position, in words."""
         if is_lazy(self._X):
             raise InputError("These rows are on Dask. To word one, explain a few rows in memory.")
-        if not -len(self._X) <= position < len(self._X):
-            raise InputError(f"There is no row {position} among the {len(self._X):,} explained.")
+        if not Whole(-len(self._X), len(self._X) - 1).admits(position):
+            raise InputError(
+                f"There is no row {position!r} among the {len(self._X):,} explained. "
+                "Give a row's position, from 0."
+            )
         codes = self._explainer.schema.read(take(self._X, np.array([position % len(self._X)])))
         return explain_row(self._explainer, codes[0])
 
@@ -89,9 +93,7 @@ class Explanation:
 
 
 def check_n_reasons(n: Any) -> int:
-    if not isinstance(n, int | np.integer) or not 1 <= n <= MOST_REASONS:
-        raise InputError(f"The number of reasons must be from 1 to {MOST_REASONS}, not {n!r}.")
-    return int(n)
+    return Whole(1, MOST_REASONS).check("The number of reasons", n)
 
 
 def _snapshot(X: Any) -> Any:

@@ -1,9 +1,8 @@
 """How much each column moves a model's predictions."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from dfuzzy.base.outputs import Outputs
 from dfuzzy.rules import Input
 from dfuzzy.tables.schema import Column, Schema
 
@@ -11,7 +10,7 @@ _MOST_ROWS, _FEWEST_ROWS = 2000, 100
 _MOST_CELLS = 2**25  # of all the predictions together
 
 
-def sensitivities(outputs: Callable[[np.ndarray], np.ndarray], codes: np.ndarray) -> np.ndarray:
+def sensitivities(outputs: Outputs, codes: np.ndarray) -> np.ndarray:
     """For each column, the mean change in the outputs when it takes the next row's cell."""
     codes = codes[: _n_rows(codes.shape[1])].astype(np.float64)
     before, sizes = outputs(codes), np.zeros(codes.shape[1])

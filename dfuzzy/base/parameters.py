@@ -1,7 +1,7 @@
 """The values that a parameter may take."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dfuzzy.errors import InputError
+from dfuzzy.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,11 @@ class Whole:
     def admits(self, value: Any) -> bool:
         is_whole = isinstance(value, Integral) and not isinstance(value, bool)
         return is_whole and self.least <= value <= self.most
+
+    def check(self, name: str, value: Any) -> int:
+        if not self.admits(value):
+            raise InputError(f"{name} must be {self}, not {value!r}.")
+        return int(value)
 
     def __str__(self) -> str:
         upper = "up" if self.most == math.inf else f"to {self.most}"
@@ -54,6 +59,14 @@ def check_parameters(estimator: Any, allowed: Mapping[str, tuple[Any, ...]]) -> 
                 f"The {name!r} parameter of {type(estimator).__name__} must be {choices}, "
                 f"not {value!r}."
             )
+
+
+def check_parameter_names(owner: str, estimator: Any, names: Iterable[Any]) -> None:
+    known = estimator.get_params()
+    for name in names:
+        if name not in known:
+            hint = suggest(str(name), known) or f" Its parameters are {', '.join(known)}."
+            raise InputError(f"{owner} has no parameter {name!r}.{hint}")
 
 
 def _admits(option: Any, value: Any) -> bool:

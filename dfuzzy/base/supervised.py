@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from dfuzzy.base.estimator import Estimator
+from dfuzzy.base.estimator import Estimator, name_of
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.explanation import Explanation
 from dfuzzy.base.importance import by_source, made_up_rows, sensitivities
+from dfuzzy.base.outputs import decide, outputs_of
 from dfuzzy.base.parameters import Number, check_parameters
 from dfuzzy.base.rule_statistics import plan_rule_statistics
 from dfuzzy.blocks import Block, Pass, Plan, reuse, run
@@ -30,12 +31,8 @@ class Supervised(Estimator):
 
         `y` and `sample_weight` are matched to the rows by position, whatever their chunks.
         """
-        if y is None:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        name = getattr(y, "name", None) if hasattr(y, "index") else None
-        return self.fit_rows(as_rows(X, y, sample_weight), None if name is None else str(name))
+        self.require_target(y)
+        return self.fit_rows(as_rows(X, y, sample_weight), name_of(y))
 
     def rules(self) -> RuleSet:
         """The model as IF-THEN rules, with real column names and in original units."""
@@ -64,9 +61,8 @@ class Supervised(Estimator):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of what moves the predictions of made-up rows. It needs no data."""
-        rules = self.rules()
-        outputs = self.model_.probabilities if self._target == "classes" else self.model_.values
-        sizes = sensitivities(outputs, made_up_rows(self.schema_, rules.inputs))
+        inputs = self.rules().inputs
+        sizes = sensitivities(outputs_of(self), made_up_rows(self.schema_, inputs))
         return by_source(self.schema_, sizes)
 
 
@@ -162,14 +158,6 @@ class Regressor(RegressorMixin, Supervised):
 
     def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[NumberTally]:
         return iter(Pass(_score_numbers, self.schema_, self.model_, metrics))
-
-
-def decide(probabilities: np.ndarray, threshold: tuple[int, float] | None) -> np.ndarray:
-    """Each row's class, as a position in `classes_`."""
-    if threshold is None:
-        return probabilities.argmax(axis=1)
-    positive, least = threshold
-    return np.where(probabilities[:, positive] >= least, positive, 1 - positive)
 
 
 def _probabilities(model: Any, codes: np.ndarray) -> np.ndarray:

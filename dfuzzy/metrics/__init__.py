@@ -7,8 +7,6 @@ from dfuzzy.metrics.numbers import NumberTally
 from dfuzzy.metrics.ranking import EXACT_ROWS, Ranking
 from dfuzzy.metrics.scorers import Scorer, tally_estimator
 
-Tally = ClassTally | NumberTally | ClusterTally
-
 __all__ = [
     "EXACT_ROWS",
     "FINE_RANKING",
@@ -18,7 +16,6 @@ __all__ = [
     "NumberTally",
     "Ranking",
     "Scorer",
-    "Tally",
     "Truth",
     "check_metrics",
     "positive_class",

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from dfuzzy.report.draws import Drawn, outputs_of, sample_of
+from dfuzzy.base.outputs import outputs_of
+from dfuzzy.report.draws import Drawn, sample_of
 from dfuzzy.report.style import GREY, PALETTE, axes, label, legend
-from dfuzzy.report.subjects import column_position, fitted_model, has_rules, require, takes_bags
+from dfuzzy.report.subjects import column_position, fitted_model, has_rules, require
 from dfuzzy.rules import Condition, Missing
 from dfuzzy.rules.prose import Prose, term_words
 from dfuzzy.tables.schema import Column
@@ -30,7 +31,7 @@ def plot_terms(model: Any, column: str | int, X: Any = None, *, ax: Axes | None 
 def plot_column_effect(model: Any, column: str | int, X: Any, *, ax: Axes | None = None) -> Axes:
     """The mean prediction for a sample of X if this column alone changed: partial dependence."""
     model = fitted_model(model)
-    require(model, not takes_bags(model), "predictions for single rows")
+    require(model, not model.takes_bags, "predictions for single rows")
     j = column_position(model, column)
     return draw_column_effect(axes(ax), model, j, sample_of(model, X))
 
@@ -115,10 +116,8 @@ def _background(
     if sample is not None and len(cells) and len(edges) > 1:
         counts = np.histogram(cells, edges, weights=sample.weight[is_present])[0]
         heights = 0.95 * height * counts / (counts.max() or 1)
-        at, widths = ax.get_xaxis_transform(), np.diff(edges)
-        for edge, width, top in zip(
-            edges, widths, heights, strict=False
-        ):  # leaves the y axis alone
+        at = ax.get_xaxis_transform()  # which leaves the y axis alone
+        for edge, width, top in zip(edges, np.diff(edges), heights, strict=False):
             corner = (edge + 0.04 * width, 0)
             ax.add_artist(Rectangle(corner, 0.92 * width, top, transform=at, color=GREY, lw=0))
     ax.set(xlim=(edges[0], max(edges[-1], edges[0] + (len(edges) == 1))))

@@ -1,13 +1,11 @@
 """Random rows of data of any size, as a record of one pass."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dfuzzy.base.supervised import Classifier, Regressor, decide
+from dfuzzy.base.outputs import Outputs, decide
 from dfuzzy.blocks import Block, Pass, reuse, run
 from dfuzzy.kernels.cells import uniform_draws
 from dfuzzy.tables.labels import as_rows
@@ -56,27 +54,11 @@ def draw_rows(block: Block, schema: Schema) -> Drawn:
 
 
 def draw_by_prediction(
-    block: Block,
-    schema: Schema,
-    outputs: Callable[[np.ndarray], np.ndarray],
-    threshold: tuple[int, float] | None,
-    limit: int,
+    block: Block, schema: Schema, outputs: Outputs, threshold: tuple[int, float] | None, limit: int
 ) -> Drawn:
     """Rows of each predicted class or cluster, so that rare ones are among them."""
     codes = reuse(Schema.read, schema, block.X)
     return Drawn.of(block, codes, decide(outputs(codes), threshold), limit)
-
-
-def outputs_of(estimator: Any) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from codes to probabilities, memberships, or one column of values."""
-    if isinstance(estimator, Regressor):
-        return partial(_as_column, estimator.model_.values)
-    model = estimator.model_
-    return model.probabilities if isinstance(estimator, Classifier) else model.memberships
-
-
-def _as_column(function: Callable[[np.ndarray], np.ndarray], codes: np.ndarray) -> np.ndarray:
-    return function(codes)[:, None]
 
 
 def sample_of(estimator: Any, X: Any) -> Drawn:

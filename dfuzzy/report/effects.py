@@ -11,10 +11,14 @@ from dfuzzy.rules.words import class_name, format_number, listing, percent, plai
 
 
 class Effect(NamedTuple):
-    """Of two classes, a negative `size` speaks for the first. `words` name the class."""
+    """Of two classes, a negative `size` speaks for the first. The main clause is first."""
 
     size: float
-    words: str
+    clauses: list[str]
+
+    @property
+    def words(self) -> str:
+        return listing(self.clauses, "and")
 
 
 def rule_effects(model: Any, explainer: Explainer) -> dict[Rule, Effect]:
@@ -31,20 +35,19 @@ def rule_effects(model: Any, explainer: Explainer) -> dict[Rule, Effect]:
 def _answer(shares: np.ndarray, explainer: Explainer) -> Effect:
     best = int(shares.argmax())
     sign = -1 if len(shares) == 2 and best == 0 else 1
-    return Effect(
-        sign * shares[best], f"{percent(shares[best])} {class_name(explainer.classes[best])}"
-    )
+    words = f"{percent(shares[best])} {class_name(explainer.classes[best])}"
+    return Effect(sign * shares[best], [words])
 
 
 def effect_of(scores: np.ndarray, explainer: Explainer) -> Effect:
     if len(scores) == 1:
         size = float(scores[0])
         amount = format_number(abs(size), size / 10)
-        return Effect(size, f"adds {amount}" if size >= 0 else f"takes off {amount}")
+        return Effect(size, [f"adds {amount}" if size >= 0 else f"takes off {amount}"])
     names = [class_name(label) for label in explainer.classes.tolist()]
     if len(scores) == 2:
         size = float(scores[1] - scores[0])
-        return Effect(size, f"{abs(size):.2f} for {names[size >= 0]}")
+        return Effect(size, [f"{abs(size):.2f} for {names[size >= 0]}"])
     scores = scores - scores.mean()
     sizes, best = np.abs(scores), int(scores.argmax())
     others = [c for c in np.argsort(-sizes)[:3] if c != best and sizes[c] >= sizes.max() / 3]
@@ -52,7 +55,7 @@ def effect_of(scores: np.ndarray, explainer: Explainer) -> Effect:
         f"{sizes[c]:.2f} {'for' if scores[c] >= 0 else 'against'} {names[c]}"
         for c in [best, *others[:2]]
     ]
-    return Effect(float(scores[best]), listing(words, "and"))
+    return Effect(float(scores[best]), words)
 
 
 def weight_effects(explainer: Explainer, weights: np.ndarray, n: int) -> list[tuple[str, Effect]]:

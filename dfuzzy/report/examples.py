@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfuzzy.bags.explaining import instance_evidence
-from dfuzzy.bags.grouped import Lookup, as_keys, bag_keys
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.row_explanation import Reason, RowExplanation, explain_row
-from dfuzzy.blocks import Block, Pass, Plan
 from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.report.draws import Drawn
-from dfuzzy.report.group_plots import draw_bag, input_names, input_words
-from dfuzzy.report.pictures import Picture, picture
-from dfuzzy.rules.words import class_name, listing, percent, plain, quoted
-from dfuzzy.tables.labels import as_labels, class_codes
+from dfuzzy.report.group_plots import input_names, input_words
+from dfuzzy.report.pictures import Picture
+from dfuzzy.rules.words import class_name, exact_percent, listing, percent, quoted
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.table import as_text
 
@@ -54,27 +50,19 @@ def row_examples(model: Any, explainer: Explainer | None, drawn: Drawn, n: int) 
     """`n` real rows, taking the predicted classes in turn; without `n`, typical made-up ones."""
     rows: list[tuple[str, np.ndarray, Any]] = [
         (f"Row {drawn.numbers[i] + 1:,}", drawn.codes[i], drawn.y[i])
-        for i in _in_turn(drawn.groups)[:n]
+        for i in in_turn(drawn.groups)[:n]
     ]
     if not n:
-        groups = [
-            g
-            for g in _rarest_first(drawn.groups)
-            if (drawn.groups == g).sum() >= _FEWEST_ROWS_TO_BLEND
-        ]
-        typical = (_typical(model.schema_, drawn.codes[drawn.groups == g]) for g in groups)
-        rows = [("A made-up row", codes, None) for codes in typical][:_MADE_UP_ROWS]
+        # In the order of a draw, the rarer a group is, the later it shows up.
+        groups = (drawn.codes[drawn.groups == g] for g in pd.unique(drawn.groups)[::-1])
+        large = [codes for codes in groups if len(codes) >= _FEWEST_ROWS_TO_BLEND][:_MADE_UP_ROWS]
+        rows = [("A made-up row", _typical(model.schema_, codes), None) for codes in large]
     if explainer is None:
         return [_in_cluster(model, title, codes) for title, codes, _ in rows]
     return [_by_rules(explainer, *row) for row in rows]
 
 
-def _rarest_first(groups: np.ndarray) -> np.ndarray:
-    """In the order of a draw, the commoner a group is, the sooner it shows up."""
-    return pd.unique(groups)[::-1]
-
-
-def _in_turn(groups: np.ndarray) -> np.ndarray:
+def in_turn(groups: np.ndarray) -> np.ndarray:
     turns = pd.Series(groups).groupby(groups).cumcount()
     return np.lexsort((-np.arange(len(groups)), turns))
 
@@ -113,7 +101,9 @@ def _by_rules(explainer: Explainer, title: str, codes: np.ndarray, actual: Any) 
         amount = _amount(found, reason.effect)
         lines.append(Line(reason.text, amount, reason.effect / reach, reason.rule, detail))
     total = _amount(found, found.score) if has_side else found.amount(found.score, signed=False)
-    known = None if pd.isna(actual) else quoted(as_text(actual))
+    known = None
+    if not pd.isna(actual):
+        known = f"{float(actual):.7g}" if found.scale == "value" else quoted(as_text(actual))
     summary = _summary(found, explainer)
     return Example(title, found.headline, summary, known, lines, Line("In all", total))
 
@@ -137,7 +127,7 @@ def _summary(found: RowExplanation, explainer: Explainer) -> str:
         label, least = explainer.rule_set.threshold
         words += (
             f" That is less than an even chance, but the model is set to say {quoted(label)}"
-            f" from a probability of {least:.1%} up."
+            f" from a probability of {exact_percent(least)} up."
         )
     return words
 
@@ -165,31 +155,3 @@ def _in_cluster(model: Any, title: str, codes: np.ndarray) -> Example:
         nearer = f"nearer to {own if gains[e] > 0 else other}"
         lines.append(Line(f"{names[e]}: {cell}", nearer, gains[e] / abs(gains).max(), None, detail))
     return Example(title, f"cluster {own} (belongs {percent(memberships[own])})", lines=lines)
-
-
-def plan_bag_examples(model: Any, n: int) -> Plan[list[Example]]:
-    """Two more passes: one predicts all bags, and one scores the instances of the chosen."""
-    verdicts = yield from model.plan_predict()
-    decided = class_codes(as_labels(verdicts["prediction"]), model.classes_)
-    chosen = _in_turn(decided)[:n]
-    bags = Lookup.of(as_keys(as_labels(verdicts["bag"]))[chosen])
-    found = yield from Pass(_score_instances, model.schema_, model.model_, bags)
-    places, numbers, evidence = map(np.concatenate, zip(*found, strict=True))
-    examples = []
-    for place, bag in enumerate(chosen):
-        c, name = decided[bag], model.classes_[decided[bag]]
-        scores, rows = evidence[places == place, c], numbers[places == place] + 1
-        key = f"Of its {len(rows):,} rows, row {rows[scores.argmax()]:,} speaks most for that."
-        verdict = f"{class_name(name)} (probability {percent(verdicts.iloc[bag, 2 + c])})"
-        drawn = picture("How strongly each row speaks", "", draw_bag, scores, rows, name, "row")
-        title = f"Bag {plain(as_text(verdicts['bag'][bag]))}"
-        examples.append(Example(title, verdict, key, picture=drawn))
-    return examples
-
-
-def _score_instances(block: Block, schema: Schema, model: Any, bags: Lookup) -> list[Any]:
-    places = bags.find(bag_keys(block))
-    if not len(rows := np.flatnonzero(places >= 0)):
-        return []
-    evidence = instance_evidence(model, schema.read(block.X[rows]))
-    return [(places[rows], block.row_numbers[rows], evidence)]

@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from dfuzzy.base.explainer import Explainer
+from dfuzzy.base.outputs import outputs_of
 from dfuzzy.base.rule_statistics import plan_rule_statistics
 from dfuzzy.blocks import Pass, Peek, Plan, Together
-from dfuzzy.report.draws import Drawn, draw_by_prediction, draw_rows, outputs_of
+from dfuzzy.report.draws import Drawn, draw_by_prediction, draw_rows
 from dfuzzy.report.metric_words import default_metrics
-from dfuzzy.report.subjects import is_clustering, takes_bags
-from dfuzzy.tables.survey import as_fingerprint, hash_block
+from dfuzzy.report.subjects import is_clustering
 
 MOST_EXAMPLES = 50
 _ROWS_OF_A_CLASS = 200
@@ -33,7 +33,7 @@ class Findings:
 def plan_findings(
     model: Any, explainer: Explainer | None, n_rows: int, metrics: tuple[str, ...], positive: Any
 ) -> Plan[Findings]:
-    plans: dict[str, Plan[Any]] = {"hash": iter(Pass(hash_block))}
+    plans: dict[str, Plan[Any]] = {"is_training_data": model.plan_is_training_data()}
     if "y" in (yield from Peek()).fields or is_clustering(model):
         curves: tuple[str, ...] = ()
         if hasattr(model, "classes_"):
@@ -43,7 +43,7 @@ def plan_findings(
         plans["tally"] = model.plan_tally((*metrics, *curves), positive)
     if explainer:
         plans["statistics"] = plan_rule_statistics(explainer)
-    if not takes_bags(model):
+    if not model.takes_bags:
         schema, threshold = model.schema_, getattr(model, "threshold_", None)
         limit = max(MOST_EXAMPLES, _ROWS_OF_A_CLASS * 100 // max(len(schema), 100))
         plans["sample"] = iter(Pass(draw_rows, schema))
@@ -51,8 +51,7 @@ def plan_findings(
             Pass(draw_by_prediction, schema, outputs_of(model), threshold, limit)
         )
     found = dict(zip(plans, (yield from Together(plans.values())), strict=True))
-    is_training_data = as_fingerprint(found.pop("hash") or 0) == model.training_.fingerprint
-    return Findings(n_rows, metrics, is_training_data=is_training_data, **found)
+    return Findings(n_rows, metrics, **found)
 
 
 def _positive(model: Any, positive: Any) -> Any:

@@ -15,7 +15,7 @@ from dfuzzy.rules.words import shorten
 _COLUMNS_DRAWN = 4
 _RULES_DRAWN = 8
 _LEAVES_DRAWN = 14
-_PROFILE_COLUMNS = 15
+_PROFILED = 15
 
 
 def score_pictures(tally: Any) -> list[Picture]:
@@ -68,10 +68,8 @@ def model_pictures(model: Any, explainer: Explainer | None) -> list[Picture]:
         picture(
             "The centres",
             "The columns that part them most. Red is a line's highest centre, and blue its lowest.",
-            lambda ax: group_plots.plot_cluster_profiles(
-                model, max_columns=_PROFILE_COLUMNS, ax=ax
-            ),
-            height=group_plots.profile_height(min(len(model.center_names_), _PROFILE_COLUMNS)),
+            lambda ax: group_plots.plot_cluster_profiles(model, max_columns=_PROFILED, ax=ax),
+            height=group_plots.profile_height(min(len(model.center_names_), _PROFILED)),
         )
     ]
 

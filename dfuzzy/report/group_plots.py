@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from dfuzzy.bags.explaining import instance_evidence
+from dfuzzy.base import Whole
 from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.report.style import AGAINST, FOR, axes, label
-from dfuzzy.report.subjects import fitted_model, is_clustering, require, takes_bags
+from dfuzzy.report.subjects import fitted_model, is_clustering, require
 from dfuzzy.rules import inputs_of
 from dfuzzy.rules.prose import Prose
 from dfuzzy.rules.words import format_number, percent, plain
@@ -24,7 +25,8 @@ def plot_cluster_profiles(model: Any, *, max_columns: int = 15, ax: Axes | None 
     """
     model = fitted_model(model)
     require(model, is_clustering(model), "clusters")
-    shown, names = parting_inputs(model)[:max_columns], input_names(model)
+    shown = parting_inputs(model)[: Whole(1).check("max_columns", max_columns)]
+    names = input_names(model)
     centres = model.cluster_centers_[:, shown].T
     ax = axes(ax, profile_height(len(shown)))
     spans = np.ptp(centres, axis=1, keepdims=True)
@@ -70,7 +72,7 @@ def input_words(model: Any, e: int, value: float) -> str:
 def plot_bag(model: Any, bag: Any, *, ax: Axes | None = None) -> Axes:
     """How strongly each instance of one bag, given as a table, speaks for the bag's class."""
     model = fitted_model(model)
-    require(model, takes_bags(model), "bags")
+    require(model, model.takes_bags, "bags")
     verdict = model.predict_bags(bag, bags=np.zeros(len(bag), int))
     c = model.classes_.tolist().index(verdict["prediction"].tolist()[0])
     scores = instance_evidence(model.model_, model.schema_.read(bag))[:, c]

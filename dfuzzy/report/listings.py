@@ -11,6 +11,7 @@ from dfuzzy.report.group_plots import input_names, input_words, parting_inputs
 from dfuzzy.rules import Rule
 from dfuzzy.rules.prose import Prose, shown_conditions
 from dfuzzy.rules.words import format_number, listing, percent, plain
+from dfuzzy.tables.schema import Column
 
 MOST_LINES = 500
 _MOST_CHARACTERS = 700_000  # of one table's text, which keeps the page small whatever the names
@@ -71,18 +72,10 @@ def column_lines(model: Any, importances: np.ndarray | None) -> Lines:
     order = range(len(columns)) if importances is None else np.argsort(-importances, kind="stable")
     for j in order[:MOST_LINES]:
         column = columns[j]
-        values = (
-            " to ".join(
-                format_number(x, (column.high - column.low) / 100)
-                for x in (column.low, column.high)
-            )
-            if column.categories is None
-            else listing(column.categories, "or") or "not used"
-        )
         lines.append(
             {
                 "name": prose.name(column.name),
-                "range": values,
+                "range": _values(column),
                 "missing": column.n_missing / model.training_.n_rows,
                 "importance": None if importances is None else importances[j],
             }
@@ -90,12 +83,17 @@ def column_lines(model: Any, importances: np.ndarray | None) -> Lines:
     return _within_size(lines)
 
 
+def _values(column: Column) -> str:
+    if column.categories is not None:
+        return listing(column.categories, "or") or "not used"
+    low, high = column.low, column.high
+    return " to ".join(format_number(x, (high - low) / 100) for x in (low, high))
+
+
 def class_words(model: Any) -> str:
     training = model.training_
-    order, shares = (
-        np.argsort(-training.class_rows),
-        training.class_rows / training.class_rows.sum(),
-    )
+    shares = training.class_rows / training.class_rows.sum()
+    order = np.argsort(-shares)
     words = [f"{plain(training.classes[c])} ({percent(shares[c])})" for c in order[:30]]
     return ", ".join(words) + f" and {len(order) - len(words)} more" * (len(order) > len(words))
 

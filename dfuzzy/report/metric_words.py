@@ -8,7 +8,7 @@ from dfuzzy.rules.words import format_number, percent
 # The name, the meaning, and whether it is a share. {} stands for the positive class.
 _WORDS = {
     "accuracy": ("Accuracy", "The share of all predictions that are right.", True),
-    "balanced_accuracy": ("Balanced accuracy", "The same, with every class counting alike.", True),
+    "balanced_accuracy": ("Balanced accuracy", "Accuracy, with every class counting alike.", True),
     "precision": ("Precision", "Of those predicted {}, the share that really are.", True),
     "recall": ("Recall", "Of those that really are {}, the share that are found.", True),
     "f1": ("F1", "Precision and recall in one number.", True),

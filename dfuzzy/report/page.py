@@ -10,21 +10,30 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dfuzzy import __version__
-from dfuzzy.bags import bag_rows
+from dfuzzy.base import Whole
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.importance import sensitivities
+from dfuzzy.base.outputs import outputs_of
 from dfuzzy.base.row_explanation import class_codes_in_words
 from dfuzzy.blocks import Rows, run
 from dfuzzy.errors import InputError
 from dfuzzy.report import gallery, listings
-from dfuzzy.report.draws import outputs_of
-from dfuzzy.report.examples import Example, plan_bag_examples, row_examples
+from dfuzzy.report.bag_examples import plan_bag_examples
+from dfuzzy.report.examples import Example, row_examples
 from dfuzzy.report.findings import MOST_EXAMPLES, Findings, plan_findings
 from dfuzzy.report.metric_words import score_lines
-from dfuzzy.report.subjects import fitted_model, has_rules, is_clustering, takes_bags
-from dfuzzy.rules.words import class_name, format_number, percent, plain, quoted, shorten
+from dfuzzy.report.subjects import fitted_model, has_rules, is_clustering
+from dfuzzy.rules.words import (
+    class_name,
+    exact_percent,
+    format_number,
+    percent,
+    plain,
+    quoted,
+    shorten,
+)
+from dfuzzy.selection.inputs import rows_to_judge
 from dfuzzy.tables.atomic import PathLike, replacing
-from dfuzzy.tables.labels import as_rows
 
 _FEWEST_ROWS_FOR_IMPORTANCES = 50
 
@@ -57,20 +66,14 @@ def write_report(
     model, rows = fitted_model(model), None
     if X is None and y is not None:
         raise InputError("y needs its rows. Give X too.")
-    if bags is not None and not takes_bags(model):
-        raise InputError(f"{type(model).__name__} predicts single rows. Leave out bags.")
-    if X is not None and takes_bags(model):
-        rows = bag_rows(X, y, sample_weight, bags)
-    elif X is not None:
-        rows = as_rows(X, None if is_clustering(model) else y, sample_weight)
+    if X is not None:
+        rows = rows_to_judge(model, X, y, sample_weight, bags)
     metrics = (scoring,) if isinstance(scoring, str) else tuple(scoring)
     write_report_on(model, out, rows, examples, metrics, positive)
 
 
 def check_examples(examples: Any, has_data: bool) -> None:
-    if not isinstance(examples, int | np.integer) or not 0 <= examples <= MOST_EXAMPLES:
-        raise InputError(f"examples must be from 0 to {MOST_EXAMPLES}, not {examples!r}.")
-    if examples and not has_data:
+    if Whole(0, MOST_EXAMPLES).check("examples", examples) and not has_data:
         raise InputError("Examples are rows of the data. Give data too.")
 
 
@@ -101,13 +104,14 @@ def _about(model: Any, explainer: Explainer | None) -> dict[str, Any]:
         for name, value in model.get_params().items()
         if isinstance(value, str | int | float) and value != defaults[name]  # arrays may be rows
     ]
-    threshold = getattr(model, "threshold_", None)
+    if threshold := getattr(model, "threshold_", None):
+        threshold = quoted(model.classes_[threshold[0]]), exact_percent(threshold[1])
     return {
         "kind": _kind(model, explainer),
         "estimator": type(model).__name__,
         "target": training.target_name and shorten(training.target_name, 80),
         "n_training_rows": training.n_rows,
-        "n_bags": model.n_bags_ if takes_bags(model) else 0,
+        "n_bags": model.n_bags_ if model.takes_bags else 0,
         "n_columns": len(model.schema_),
         "is_named": model.schema_.named,
         "n_rules": len(explainer.rules) if explainer else 0,
@@ -115,7 +119,7 @@ def _about(model: Any, explainer: Explainer | None) -> dict[str, Any]:
         "n_classes": len(getattr(model, "classes_", ())),
         "classes": listings.class_words(model) if hasattr(model, "classes_") else "",
         "settings": ", ".join(settings),
-        "threshold": threshold and (quoted(model.classes_[threshold[0]]), threshold[1]),
+        "threshold": threshold,
         "scale": explainer and explainer.scale,
         "codes": class_codes_in_words(explainer.rule_set) if explainer else "",
     }
@@ -130,9 +134,9 @@ def _kind(model: Any, explainer: Explainer | None) -> str:
         return "tree" if rules.combine == "sum" else "networks"
     if explainer.scale == "code":
         return "codes"
-    return (
-        "blend" if rules.combine == "average" else "layers" if hasattr(rules, "derived") else "sum"
-    )
+    if rules.combine == "average":
+        return "blend"
+    return "layers" if hasattr(rules, "derived") else "sum"
 
 
 def _scores(found: Findings) -> dict[str, Any]:
@@ -140,13 +144,13 @@ def _scores(found: Findings) -> dict[str, Any]:
     facts = {"n_rows": found.n_rows, "is_training_data": found.is_training_data, "scores": []}
     if tally is None:
         return facts
-    largest = (
-        tally.labels[tally.confusion.sum(axis=1).argmax()] if hasattr(tally, "labels") else None
-    )
+    largest = None
+    if hasattr(tally, "labels"):
+        largest = quoted(tally.labels[tally.confusion.sum(axis=1).argmax()])
     return facts | {
         "n_scored": tally.n_rows,
         "scores": score_lines(tally, found.metrics, quoted(getattr(tally, "positive", ""))),
-        "largest": None if largest is None else quoted(largest),
+        "largest": largest,
         "score_pictures": gallery.score_pictures(tally),
     }
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from matplotlib import rc_context, rcParamsDefault
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from dfuzzy.report.style import WIDTH, axes
@@ -28,12 +28,10 @@ def picture(
     title: str, caption: str, draw: Callable[..., Any], *args: Any, height: float = 3.2
 ) -> Picture:
     """Call `draw(ax, *args)`, whatever style the user's own plots have."""
-    defaults = {key: rcParamsDefault[key] for key in rcParamsDefault if key != "backend"}
-    with rc_context(defaults | _SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+    with style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure, svg = Figure(figsize=(WIDTH, height), layout="constrained"), io.BytesIO()
         draw(axes(figure.add_subplot()), *args)
         figure.savefig(svg, format="svg", metadata=_NO_METADATA)
-    return Picture(
-        title, caption, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
-    )
+    encoded = b64encode(svg.getvalue()).decode()
+    return Picture(title, caption, f"data:image/svg+xml;base64,{encoded}")

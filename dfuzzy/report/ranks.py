@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dfuzzy.errors import InputError
+from dfuzzy.report.style import label
 from dfuzzy.selection.comparison import Comparison
 from dfuzzy.tables.atomic import PathLike, replacing
 
@@ -33,8 +34,7 @@ def rank_diagram(comparison: Comparison) -> Figure:
         colour = _ACCENT if name == comparison.control else "black"
         axes.plot([rank, rank, edge], [0, depth, depth], color=colour, lw=0.9, clip_on=False)
         side = "right" if is_left else "left"
-        label = f" {name} ({rank:.2f}) "
-        axes.text(edge, depth, label, ha=side, va="center", color=colour, parse_math=False)
+        axes.text(edge, depth, f" {label(name)} ({rank:.2f}) ", ha=side, va="center", color=colour)
     for row, group in enumerate(groups):
         ends = ranks[[group[0], group[-1]]]
         axes.plot(ends, [0.5 + _BAR_GAP * row] * 2, color="black", lw=3.5, clip_on=False)
@@ -49,8 +49,8 @@ def _draw_axis(axes: Axes, comparison: Comparison, depth: float) -> None:
     axes.set(xlim=(1, k), ylim=(depth, 0), yticks=[], xticks=range(1, k + 1, 1 + k // 20))
     axes.xaxis.tick_top()
     axes.spines[["left", "right", "bottom"]].set_visible(False)
-    title = f"Mean rank by {comparison.table.metric} on {len(comparison.ranks)} data sets"
-    axes.set_title(title, fontsize=11, parse_math=False)
+    title = f"Mean rank by {label(comparison.table.metric)} on {len(comparison.ranks)} data sets"
+    axes.set_title(title, fontsize=11)
     test = f"Bonferroni-Dunn, α = {comparison.alpha:g}"
     key = f"Shaded: within CD = {reach:.2f} of the control ({test})"
     bars = "\nBars: no significant difference (Wilcoxon-Holm)" if alike_groups(comparison) else ""

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from dfuzzy.base import Whole
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.explanation import Explanation
 from dfuzzy.errors import InputError
@@ -38,12 +39,12 @@ def plot_rule_effects(model: Any, *, max_rules: int = 10, ax: Axes | None = None
     model = fitted_model(model)
     require(model, has_rules(model), "rules")
     explainer = Explainer(model)
-    shown = list(rule_effects(model, explainer).items())[:max_rules]
+    shown = list(rule_effects(model, explainer).items())[: Whole(1).check("max_rules", max_rules)]
     ax = axes(ax, list_height(len(shown)))
     if not shown:
         return say_nothing_to_draw(ax, "This model has no rules.")
     texts = [f"{rule.id}: {explainer.prose.premise(rule)}" for rule, _ in shown]
-    notes = [effect.words.split(", ")[0].split(" and ")[0] for _, effect in shown]
+    notes = [effect.clauses[0] for _, effect in shown]
     bar_list(ax, texts, [effect.size for _, effect in shown], notes)
     ax.xaxis.set_major_formatter(lambda x, _: f"{x if explainer.classes is None else abs(x):g}")
     ax.set_xlabel(_UNITS[explainer.scale])
@@ -57,7 +58,7 @@ def plot_explanation(
     if not isinstance(explanation, Explanation):
         raise InputError("Give the result of explain(X) of a rule model. For a bag, use plot_bag.")
     found = explanation.row(row)
-    reasons = found.main_reasons(max_reasons)
+    reasons = found.main_reasons(Whole(1).check("max_reasons", max_reasons))
     ax = axes(ax, list_height(len(reasons) + 1))
     texts = [
         f"{r.rule} fits {percent(r.strength)}: {r.text}" if r.strength else r.text for r in reasons
@@ -74,13 +75,11 @@ def plot_tree(model: Any, *, max_leaves: int = 16, ax: Axes | None = None) -> Ax
     model = fitted_model(model)
     require(model, hasattr(model, "nodes"), "a tree")
     nodes, prose = model.nodes(), Prose(model.schema_)
-    outline = _outline(nodes, max_leaves)
+    outline = _outline(nodes, Whole(1).check("max_leaves", max_leaves))
     ax = axes(ax, tree_height(len(outline)))
     ranked = np.argsort(-nodes[0].shares, kind="stable")
-    coloured, line_of = (
-        np.sort(ranked[: len(PALETTE)]),
-        {n: y for y, (n, _, _) in enumerate(outline)},
-    )
+    coloured = np.sort(ranked[: len(PALETTE)])
+    line_of = {n: y for y, (n, _, _) in enumerate(outline)}
     indent = min(0.035, 0.3 / max(1, *(depth for _, depth, _ in outline)))
     for y, (n, depth, is_cut) in enumerate(outline):
         node, x = nodes[n], depth * indent

@@ -11,6 +11,7 @@ from dfuzzy.errors import InputError, suggest
 from dfuzzy.metrics import ClassTally
 from dfuzzy.report.style import AGAINST, FOR, PALETTE, axes, label, legend, say_nothing_to_draw
 from dfuzzy.report.subjects import fitted_model, require
+from dfuzzy.selection.ledger import metrics_in
 
 _CLASSES_WITH_COUNTS = 8
 _CLASSES_SHOWN = 30
@@ -116,7 +117,7 @@ def plot_search(
     if not hasattr(search, "cv_results_"):
         raise InputError("Give a search that has been fitted.")
     results = search.cv_results_
-    metrics = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
+    metrics = metrics_in(results)
     metric = metric or (search.refit if search.refit in metrics else metrics[0])
     texts = pd.DataFrame([{k: str(v) for k, v in params.items()} for params in results["params"]])
     parameter = parameter or (str(texts.nunique().idxmax()) if texts.shape[1] else "")
@@ -135,8 +136,7 @@ def plot_search(
     best = table.loc[table.groupby("x")["mean"].idxmax()]
     ax.plot(table["x"], table["mean"], ".", color=PALETTE[5])
     ax.errorbar(best["x"], best["mean"], best["std"], fmt="o-", color=FOR, elinewidth=0.8)
-    ax.plot(
-        *best.nlargest(1, "mean")[["x", "mean"]].to_numpy().T, "*", color=AGAINST, ms=14, zorder=3
-    )
+    winner = best.nlargest(1, "mean")
+    ax.plot(winner["x"], winner["mean"], "*", color=AGAINST, ms=14, zorder=3)
     ax.set(xlabel=label(parameter), ylabel=label(f"mean {metric} on held-out folds"))
     return ax

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
-
-from dfuzzy.base import Classifier, Estimator, Regressor
+from dfuzzy.base import Classifier, Estimator, Regressor, Whole
 from dfuzzy.errors import InputError, suggest
 
 
@@ -13,16 +11,12 @@ def fitted_model(model: Any) -> Any:
     model = getattr(model, "best_estimator_", model)
     if not isinstance(model, Estimator):
         raise InputError(f"Give a fitted dfuzzy model, not a {type(model).__name__}.")
-    check_is_fitted(model, "training_")
+    model._require_fitted()
     return model
 
 
-def takes_bags(model: Any) -> bool:
-    return getattr(model, "takes_bags", False)
-
-
 def has_rules(model: Any) -> bool:
-    return isinstance(model, Classifier | Regressor) and not takes_bags(model)
+    return isinstance(model, Classifier | Regressor) and not model.takes_bags
 
 
 def is_clustering(model: Any) -> bool:
@@ -35,9 +29,10 @@ def require(model: Any, is_suitable: bool, what: str) -> None:
 
 
 def column_position(model: Any, column: str | int) -> int:
+    """A number is a position, unless a column has it for its name."""
     names = model.schema_.names
-    if column in names:
-        return names.index(column)
-    if isinstance(column, str) or not 0 <= column < len(names):
+    if str(column) in names:
+        return names.index(str(column))
+    if not Whole(0, len(names) - 1).admits(column):
         raise InputError(f"The model has no column {column!r}.{suggest(str(column), names)}")
-    return column
+    return int(column)

@@ -14,7 +14,7 @@ from dfuzzy.blocks.whole import as_one_block, loaded_if_small, without_fields
 from dfuzzy.errors import InputError
 from dfuzzy.folds import Fold, make_folds
 from dfuzzy.folds.keys import id_hashes
-from dfuzzy.selection.inputs import SPLIT_FIELDS, Inputs, check_loadable, plain_data
+from dfuzzy.selection.inputs import SPLIT_FIELDS, Inputs, as_plain, load_whole, plain_data
 from dfuzzy.tables.labels import as_labels
 
 
@@ -70,14 +70,12 @@ def _pick(block: Block, name: str, wanted: np.ndarray) -> list[Any]:
 
 def _as_list(rows: Rows, first_rows: np.ndarray) -> tuple[list[Any], np.ndarray | None]:
     """The bags that begin at these rows, as a scorer can pass them to `predict`; and weights."""
-    check_loadable(rows)
-    whole = as_one_block(rows)
+    whole = load_whole(rows)
     hashes = id_hashes(whole.fields["bags"])
     owners = pd.Index(hashes[first_rows]).get_indexer(hashes)
     order = np.argsort(owners, kind="stable")
     members = np.split(order, np.searchsorted(owners[order], np.arange(len(first_rows))))[1:]
-    tables = [whole.X[part] for part in members]
-    listed = [t.to_frame() if t.names or t.levels else t.values for t in tables]
+    listed = [as_plain(whole.X[part]) for part in members]
     if "weight" not in whole.fields:
         return listed, None
     return listed, np.array([whole.weight[part].mean() for part in members])

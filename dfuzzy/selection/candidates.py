@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from dfuzzy.errors import InputError, suggest
-from dfuzzy.folds.schemes import check_whole
+from dfuzzy.base.parameters import Whole, check_parameter_names
+from dfuzzy.errors import InputError
 from dfuzzy.selection.plain import configured
 
 Candidates = Sequence[dict[str, Any]]
@@ -36,8 +36,7 @@ def list_grid(param_grid: Any) -> Candidates:
 
 
 def draw_candidates(distributions: Any, n_iter: int, random_state: Any) -> Candidates:
-    check_whole("n_iter", n_iter, 1)
-    _check_count(n_iter)
+    _check_count(Whole(1).check("n_iter", n_iter))
     grids = _as_grids(distributions, "param_distributions", may_sample=True)
     return list(ParameterSampler(grids, n_iter, random_state=random_state))
 
@@ -80,9 +79,8 @@ def check_names(estimator: Any, candidates: Candidates) -> None:
         applied: dict[str, Any] = {}
         for name in sorted(candidate, key=lambda name: str(name).count("__")):
             model = configured(estimator, applied)
-            if name not in (known := model.get_params()) and not _accepts(model, name, candidate):
-                hint = suggest(str(name), known) or f" It has {', '.join(known)}."
-                raise InputError(f"{type(estimator).__name__} has no parameter {name!r}.{hint}")
+            if name not in model.get_params() and not _accepts(model, name, candidate):
+                check_parameter_names(type(estimator).__name__, model, [name])
             if hasattr(candidate[name], "get_params") or name == "steps":
                 applied[name] = candidate[name]
 

@@ -29,10 +29,12 @@ class BestModel(MetaEstimatorMixin, BaseEstimator):
     scorer_: Callable[..., Any] | dict[str, Callable[..., Any]]
 
     decision_function = _delegated("decision_function")
+    explain = _delegated("explain")
     inverse_transform = _delegated("inverse_transform")
     predict = _delegated("predict")
     predict_log_proba = _delegated("predict_log_proba")
     predict_proba = _delegated("predict_proba")
+    rule_statistics = _delegated("rule_statistics")
     rules = _delegated("rules")
     score_samples = _delegated("score_samples")
     transform = _delegated("transform")

@@ -15,13 +15,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
+from dfuzzy.base.parameters import check_parameter_names
 from dfuzzy.blocks import Rows, run
-from dfuzzy.blocks.whole import as_one_block
-from dfuzzy.errors import InputError, suggest
+from dfuzzy.errors import InputError
 from dfuzzy.folds import Shuffled
 from dfuzzy.metrics import tally_estimator
 from dfuzzy.selection.identity import digest
-from dfuzzy.selection.inputs import check_loadable, shares_work
+from dfuzzy.selection.inputs import load_whole, shares_work
 from dfuzzy.selection.search import GridSearchCV, RandomizedSearchCV
 from dfuzzy.selection.study_file import check_name
 from dfuzzy.tables.survey import MAX_CATEGORIES
@@ -89,7 +89,7 @@ class Entrant:
         model = self._fit(model.set_params(**chosen), train)
         fitted = time.perf_counter()
         scores = self._score(model, test, metrics, positive)
-        has_rules = self.is_own and not getattr(model, "takes_bags", False)
+        has_rules = self.is_own and not model.takes_bags
         return scores | {
             "fit_seconds": round(fitted - start, 5),
             "score_seconds": round(time.perf_counter() - fitted, 5),
@@ -155,17 +155,8 @@ class Entrant:
             raise InputError(f"{dataset} has row weights, which {self.name} cannot take.")
 
 
-def check_parameter_names(owner: str, estimator: Any, names: Any) -> None:
-    known = estimator.get_params()
-    for name in names:
-        if name not in known:
-            hint = suggest(name, known) or f" Its parameters are {', '.join(known)}."
-            raise InputError(f"{owner} has no parameter {name!r}.{hint}")
-
-
 def _in_memory(rows: Rows) -> tuple[Any, np.ndarray, np.ndarray | None]:
-    check_loadable(rows)
-    whole = as_one_block(rows)
+    whole = load_whole(rows)
     return whole.X.to_frame(), np.asarray(whole.y), whole.fields.get("weight")
 
 

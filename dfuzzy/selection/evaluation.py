@@ -37,13 +37,13 @@ _Unit = tuple[int, np.ndarray]  # a fold, and candidates by number
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`seed` serves an estimator without a `random_state`, so that candidates draw alike."""
+    """All fits of an estimator without a `random_state` get `seed`, or else one new seed."""
 
     estimator: Any
     candidates: Candidates
     inputs: Inputs
     scoring: Scoring
-    seed: int
+    seed: int | None
     n_jobs: int | None
     scores_training_rows: bool = False
     keeps_estimators: bool = False
@@ -57,10 +57,7 @@ class Evaluation:
         if not pending.any():
             return
         sides = ("test", "train") if self.scores_training_rows else ("test",)
-        if self.inputs.rows is None:
-            yield from self._plain(pending, sides)
-        else:
-            yield from self._shared(pending, sides)
+        yield from (self._plain if self.inputs.rows is None else self._shared)(pending, sides)
 
     def _plain(self, pending: np.ndarray, sides: tuple[str, ...]) -> Iterator[list[Outcome]]:
         assert self.inputs.plain is not None
@@ -102,13 +99,12 @@ class Evaluation:
     def _shared_job(self, sides: tuple[str, ...]) -> SharedJob:
         inputs, given = self.inputs, self.estimator.random_state
         assert inputs.rows is not None
-        # A clone of a generator starts from the same state, so every fit would draw this seed.
-        seed = (
-            draw_seed(copy.deepcopy(given)) if isinstance(given, np.random.RandomState) else given
-        )
+        seed = self.seed if given is None else given
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = draw_seed(copy.deepcopy(seed))  # as every clone of a generator would
         return SharedJob(
             clone(self.estimator),
-            self.seed if seed is None else seed,
+            seed,
             inputs.rows,
             inputs.folds,
             inputs.plain,

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
-from dfuzzy.base import Estimator
+from dfuzzy.base.estimator import Estimator, name_of
 from dfuzzy.blocks import Block, Rows, check_fits_memory, is_lazy, line_up
 from dfuzzy.blocks.whole import as_one_block, loaded_if_small, size_in_bytes, without_fields
 from dfuzzy.errors import InputError, suggest
@@ -19,6 +19,7 @@ from dfuzzy.folds.making import listed_folds, refuse_unused_times
 from dfuzzy.folds.schemes import check_whole
 from dfuzzy.selection.plain import PlainData, count_rows
 from dfuzzy.tables.labels import as_labels, as_rows
+from dfuzzy.tables.table import Table
 
 SPLIT_FIELDS = ("groups", "times")
 _USED_BY_SEARCHES = ("fit", "predict", "predict_proba", "score", "set_params")
@@ -74,10 +75,10 @@ def for_own_estimator(
     estimator: Any, X: Any, y: Any, params: dict[str, Any], cv: Any, calls: bool, weighs: bool
 ) -> Inputs:
     params, ids = _apart(params)
-    _check_fit_params(estimator, y, params)
-    name = getattr(y, "name", None) if hasattr(y, "index") else None
-    weight, target_name = params.get("sample_weight"), None if name is None else str(name)
-    if getattr(estimator, "takes_bags", False):
+    _check_fit_params(estimator, params)
+    estimator.require_target(y)
+    weight, target_name = params.get("sample_weight"), name_of(y)
+    if estimator.takes_bags:
         from dfuzzy.selection.bag_folds import from_bags
 
         return replace(from_bags(X, y, params, ids, cv, calls, weighs), target_name=target_name)
@@ -100,13 +101,11 @@ def from_rows(estimator: Any, rows: Rows, cv: Any, calls: bool, target_name: str
         return replace(from_bag_rows(rows, cv, calls), target_name=target_name)
     folds, plain = make_folds(cv, rows, is_classifier(estimator)), None
     if calls or not shares:
-        check_loadable(rows)
-        whole = as_one_block(rows)
-        X = whole.X.to_frame() if whole.X.names or whole.X.levels else whole.X.values
+        whole = load_whole(rows)
         y = np.asarray(whole.y) if "y" in whole.fields else None
         weight = whole.fields.get("weight")
         params = {} if weight is None else {"sample_weight": weight}
-        plain = plain_data(X, y, params, weight, _indices(folds, rows))
+        plain = plain_data(as_plain(whole.X), y, params, weight, _indices(folds, rows))
     return Inputs(rows if shares else None, plain, folds, True, target_name, folds, rows)
 
 
@@ -119,12 +118,17 @@ def plain_data(
     return PlainData(X, y, params, weight, np.concatenate(sides), np.cumsum([0, *map(len, sides)]))
 
 
-def check_loadable(rows: Rows) -> None:
+def as_plain(table: Table) -> Any:
+    return table.to_frame() if table.names or table.levels else table.values
+
+
+def load_whole(rows: Rows) -> Block:
     check_fits_memory(
         2 * size_in_bytes(rows),
         "An estimator or a scorer from outside dfuzzy",
         "Use one of dfuzzy's estimators with a metric of dfuzzy.metrics, or fewer rows.",
     )
+    return as_one_block(rows)
 
 
 def _for_any_estimator(
@@ -173,18 +177,24 @@ def _in_memory(*fields: Any) -> list[Any]:
     lazy = {str(i) if i else "X": field for i, field in enumerate(fields) if is_lazy(field)}
     if not lazy:
         return list(fields)
-    rows = line_up(lazy)
-    check_loadable(rows)
-    whole = as_one_block(rows).fields
+    whole = load_whole(line_up(lazy)).fields
     return [whole.get(str(i) if i else "X", field) for i, field in enumerate(fields)]
 
 
-def _check_fit_params(estimator: Any, y: Any, params: dict[str, Any]) -> None:
-    known = ["sample_weight", *(["bags"] if getattr(estimator, "takes_bags", False) else [])]
+def _check_fit_params(estimator: Any, params: dict[str, Any]) -> None:
+    known = ["sample_weight", "bags"] if estimator.takes_bags else ["sample_weight"]
     for name in params.keys() - known:
         hint = suggest(name, [*known, *SPLIT_FIELDS])
         raise InputError(f"{type(estimator).__name__}.fit takes no {name!r}.{hint}")
-    if y is None and estimator.__sklearn_tags__().target_tags.required:
-        raise InputError(
-            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
-        )
+
+
+def rows_to_judge(model: Any, X: Any, y: Any, sample_weight: Any, bags: Any) -> Rows:
+    """Line up rows as a fitted model's `score` does."""
+    model._require_fitted()
+    if model.takes_bags:
+        from dfuzzy.bags import bag_rows
+
+        return bag_rows(model._features(X), y, sample_weight, bags)
+    if bags is not None:
+        raise InputError(f"{type(model).__name__} predicts single rows. Leave out bags.")
+    return as_rows(X, None if model._target == "none" else y, sample_weight)

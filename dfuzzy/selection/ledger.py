@@ -113,6 +113,10 @@ class Ledger:
         return results
 
 
+def metrics_in(cv_results: Iterable[str]) -> list[str]:
+    return [key.removeprefix("mean_test_") for key in cv_results if key.startswith("mean_test_")]
+
+
 def _over_folds(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Means and deviations. A fold on which no candidate has a score says nothing about them."""
     telling = ~np.isnan(scores).all(axis=0)

@@ -137,8 +137,5 @@ def select(values: Any, rows: np.ndarray) -> Any:
         return None
     if isinstance(values, list | tuple):
         return [values[row] for row in rows]
-    return (
-        values.take(rows)
-        if hasattr(values, "iloc") or hasattr(values, "num_rows")
-        else values[rows]
-    )
+    is_table = hasattr(values, "iloc") or hasattr(values, "num_rows")
+    return values.take(rows) if is_table else values[rows]

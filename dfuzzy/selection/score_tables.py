@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -208,7 +207,7 @@ def _tabulate(cells: pd.DataFrame, metric: str, notes: list[str]) -> ScoreTable:
     lacking = ~np.isfinite(means)
     complete = ~lacking.any(axis=1)
     notes += [
-        f"Left out {dataset!r}: {_listed(row.index[row])} did not give every score."
+        f"Left out {dataset!r}: {', '.join(map(repr, row.index[row]))} did not give every score."
         for dataset, row in lacking[~complete].iterrows()
     ]
     return ScoreTable(means[complete], deviations[complete], metric, tuple(notes))
@@ -233,7 +232,3 @@ def _average_folds(cells: pd.DataFrame) -> pd.DataFrame:
     groups = scored.groupby(["dataset", "estimator"], as_index=False).score
     averages = groups.agg(score="mean", deviation="std", n_folds="size")
     return averages[averages.n_folds == averages.dataset.map(n_folds)]
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names))

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dfuzzy.base.parameters import draw_seed
 from dfuzzy.blocks import Rows, report
 from dfuzzy.errors import InputError, suggest
 from dfuzzy.selection.candidates import Candidates, check_names, draw_candidates, list_grid
@@ -17,7 +17,7 @@ from dfuzzy.selection.delegation import BestModel
 from dfuzzy.selection.evaluation import Evaluation
 from dfuzzy.selection.identity import identify
 from dfuzzy.selection.inputs import SPLIT_FIELDS, Inputs, from_arrays, from_rows, shares_work
-from dfuzzy.selection.ledger import Ledger
+from dfuzzy.selection.ledger import Ledger, metrics_in
 from dfuzzy.selection.plain import configured
 from dfuzzy.selection.scoring import Scoring, read_scoring
 
@@ -43,16 +43,21 @@ class SearchProgress(NamedTuple):
         return f"{self.done:,} of {self.total:,} fits{left}{best}"
 
 
+@dataclass(eq=False, repr=False)
 class _Search(BestModel):
-    scoring: Any
-    n_jobs: int | None
-    cv: Any
-    verbose: int
-    error_score: Any
-    return_train_score: bool
-    checkpoint: Any
-    progress: Callable[[SearchProgress], None] | None
-    positive: Any
+    estimator: Any
+    _: KW_ONLY
+    scoring: Any = None
+    n_jobs: int | None = None
+    refit: Any = True
+    cv: Any = None
+    verbose: int = 0
+    pre_dispatch: Any = "2*n_jobs"
+    error_score: Any = np.nan
+    return_train_score: bool = False
+    checkpoint: Any = None
+    progress: Callable[[SearchProgress], None] | None = None
+    positive: Any = None
 
     def _candidates(self, seed: int | None) -> Candidates:
         raise NotImplementedError
@@ -90,10 +95,8 @@ class _Search(BestModel):
 
         for name in [name for name in vars(self) if name.startswith(("best_", "refit_"))]:
             delattr(self, name)
-        self.cv_results_, self.n_splits_ = (
-            ledger.cv_results(candidates, scoring.scorers),
-            len(inputs.folds),
-        )
+        self.cv_results_ = ledger.cv_results(candidates, scoring.scorers)
+        self.n_splits_ = len(inputs.folds)
         self.scorer_ = scoring.scorers if scoring.is_multiple else scoring.scorers["score"]
         self._choose(ledger, scoring)
         if self.refit:
@@ -115,8 +118,7 @@ class _Search(BestModel):
         is_named = isinstance(self.refit, str) and (scoring.is_multiple or callable(self.scoring))
         metric = self.refit if is_named else next(iter(scoring.scorers))
         ledger = Ledger(len(candidates), len(inputs.folds), self.error_score, metric)
-        needs_seed = inputs.rows is not None and self.estimator.random_state is None
-        seed = checkpoint.seed if checkpoint else draw_seed(None) if needs_seed else 0
+        seed = checkpoint.seed if checkpoint else None
         evaluation = Evaluation(
             self.estimator, candidates, inputs, scoring, seed, self.n_jobs, self.return_train_score
         )
@@ -163,9 +165,7 @@ class _Search(BestModel):
 
     def _choose(self, ledger: Ledger, scoring: Scoring) -> None:
         results = self.cv_results_
-        metrics = [
-            key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")
-        ]
+        metrics = metrics_in(results)
         self.multimetric_ = scoring.is_multiple or metrics != ["score"]
         if self.multimetric_:
             self._check_refit(metrics)
@@ -188,6 +188,7 @@ class _Search(BestModel):
         self.best_index_, self.best_params_ = int(index), results["params"][index]
 
 
+@dataclass(eq=False, repr=False)
 class GridSearchCV(_Search):
     """Cross-validate every combination of parameters, as scikit-learn's class of this name does.
 
@@ -228,41 +229,13 @@ class GridSearchCV(_Search):
     {'C': 10}
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_grid: Any,
-        *,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: Any = "2*n_jobs",
-        error_score: Any = np.nan,
-        return_train_score: bool = False,
-        checkpoint: Any = None,
-        progress: Callable[[SearchProgress], None] | None = None,
-        positive: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.param_grid = param_grid
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.refit = refit
-        self.cv = cv
-        self.verbose = verbose
-        self.pre_dispatch = pre_dispatch
-        self.error_score = error_score
-        self.return_train_score = return_train_score
-        self.checkpoint = checkpoint
-        self.progress = progress
-        self.positive = positive
+    param_grid: Any
 
     def _candidates(self, seed: int | None) -> Candidates:
         return list_grid(self.param_grid)
 
 
+@dataclass(eq=False, repr=False)
 class RandomizedSearchCV(_Search):
     """Cross-validate `n_iter` random candidates: for one `random_state`, scikit-learn's very ones.
 
@@ -270,40 +243,10 @@ class RandomizedSearchCV(_Search):
     `GridSearchCV`. Without a `random_state`, a checkpoint remembers the draw.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_distributions: Any,
-        *,
-        n_iter: int = 10,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: Any = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
-        return_train_score: bool = False,
-        checkpoint: Any = None,
-        progress: Callable[[SearchProgress], None] | None = None,
-        positive: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.param_distributions = param_distributions
-        self.n_iter = n_iter
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.refit = refit
-        self.cv = cv
-        self.verbose = verbose
-        self.pre_dispatch = pre_dispatch
-        self.random_state = random_state
-        self.error_score = error_score
-        self.return_train_score = return_train_score
-        self.checkpoint = checkpoint
-        self.progress = progress
-        self.positive = positive
+    param_distributions: Any
+    _: KW_ONLY
+    n_iter: int = 10
+    random_state: Any = None
 
     def _candidates(self, seed: int | None) -> Candidates:
         random_state = seed if self.random_state is None else self.random_state

@@ -75,13 +75,9 @@ def _score(trial: Trial, model: Any, job: SharedJob) -> Plan[Any]:
         raise model.error
     scores: dict[str, float] = {}
     if names := job.scoring.blockwise:
-        fold = job.folds[trial.fold]
-        plans = [
-            iter(
-                Within(getattr(fold, side), model.plan_scores(names.values(), job.scoring.positive))
-            )
-            for side in job.sides
-        ]
+        sides = (getattr(job.folds[trial.fold], side) for side in job.sides)
+        asked = (names.values(), job.scoring.positive)
+        plans = [iter(Within(rows, model.plan_scores(*asked))) for rows in sides]
         for side, found in zip(job.sides, (yield from Together(plans)), strict=True):
             scores |= {f"{side}_{key}": found[name] for key, name in names.items()}
     if job.plain is not None:

@@ -12,15 +12,13 @@ import numpy as np
 from sklearn.base import clone
 
 from dfuzzy.base import Classifier, Number
-from dfuzzy.blocks import Pass, Plan, Rows, Together, Within, run
+from dfuzzy.blocks import Plan, Rows, Together, Within, run
 from dfuzzy.errors import DataWarning, InputError, suggest
 from dfuzzy.folds import Fold, Shuffled
 from dfuzzy.metrics import FINE_RANKING, ClassTally, Ranking
 from dfuzzy.metrics.counts import COUNT_METRICS, count_metric
-from dfuzzy.selection.inputs import Inputs, for_own_estimator
+from dfuzzy.selection.inputs import Inputs, for_own_estimator, rows_to_judge
 from dfuzzy.selection.positive import settle_positive
-from dfuzzy.tables.labels import as_rows
-from dfuzzy.tables.survey import as_fingerprint, hash_block
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +164,7 @@ def tune_threshold(
     if unknown := ids.keys() - {"groups", "times", "bags"}:
         raise TypeError(f"tune_threshold() got an unexpected keyword argument {unknown.pop()!r}")
     if isinstance(cv, str) and cv == "prefit":
-        rows = _new_rows(estimator, X, y, sample_weight, ids.get("bags"))
+        rows = rows_to_judge(estimator, X, y, sample_weight, ids.get("bags"))
         model, tally = copy(estimator), _tally_new_rows(estimator, rows, positive)
     else:
         estimator.check_parameters()
@@ -177,20 +175,14 @@ def tune_threshold(
     return model
 
 
-def _new_rows(model: Classifier, X: Any, y: Any, weight: Any, bags: Any) -> Rows:
-    if not getattr(model, "takes_bags", False):
-        return as_rows(X, y, weight)
-    from dfuzzy.bags import bag_rows
-
-    return bag_rows(X, y, weight, bags)
-
-
 def _tally_new_rows(model: Classifier, rows: Rows, positive: Any) -> ClassTally:
-    model._require_fitted()
     _require_two_classes(len(model.classes_))
-    plans: list[Plan[Any]] = [model.plan_tally(FINE_RANKING, positive), iter(Pass(hash_block))]
-    tally, hash_sum = run(iter(Together(plans)), rows)
-    if as_fingerprint(hash_sum) == model.training_.fingerprint:
+    plans: list[Plan[Any]] = [
+        model.plan_tally(FINE_RANKING, positive),
+        model.plan_is_training_data(),
+    ]
+    tally, is_training_data = run(iter(Together(plans)), rows)
+    if is_training_data:
         raise InputError(
             "These are the rows that the model was trained on. Give other rows, or leave out "
             'cv="prefit" to choose the threshold by cross-validation.'

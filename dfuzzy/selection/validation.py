@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from dfuzzy.base.parameters import draw_seed
 from dfuzzy.blocks import report
 from dfuzzy.selection.evaluation import Evaluation
 from dfuzzy.selection.inputs import from_arrays, shares_work
@@ -65,23 +64,10 @@ def cross_validate(
     metrics = read_scoring(scoring, estimator, positive, shares)
     given = {"groups": groups, "times": times, "bags": bags} | (params or {})
     inputs = from_arrays(estimator, X, y, given, cv, bool(metrics.called), weighs=False)
-    seed = draw_seed(None) if shares and estimator.random_state is None else 0
     evaluation = Evaluation(
-        estimator, [{}], inputs, metrics, seed, n_jobs, return_train_score, return_estimator
+        estimator, [{}], inputs, metrics, None, n_jobs, return_train_score, return_estimator
     )
-    ledger = _evaluate(evaluation, error_score, verbose)
-    results: dict[str, Any] = {"fit_time": ledger.fit_time[0], "score_time": ledger.score_time[0]}
-    if return_estimator:
-        results["estimator"] = [ledger.estimators.get(fold) for fold in range(len(inputs.folds))]
-    results |= {name: scores[0] for name, scores in ledger.scores(metrics.scorers).items()}
-    if return_indices:
-        train, test = zip(*inputs.indices(), strict=True)
-        results["indices"] = {"train": train, "test": test}
-    return results
-
-
-def _evaluate(evaluation: Evaluation, error_score: Any, verbose: int) -> Ledger:
-    n_folds = len(evaluation.inputs.folds)
+    n_folds = len(inputs.folds)
     ledger = Ledger(1, n_folds, error_score, "score")
     with closing(evaluation.outcomes(~ledger.done)) as batches:
         for outcomes in batches:
@@ -89,4 +75,11 @@ def _evaluate(evaluation: Evaluation, error_score: Any, verbose: int) -> Ledger:
             report("cross-validate", ledger.n_done, n_folds)
             if verbose:
                 print(f"{ledger.n_done} of {n_folds} folds done")
-    return ledger
+    results: dict[str, Any] = {"fit_time": ledger.fit_time[0], "score_time": ledger.score_time[0]}
+    if return_estimator:
+        results["estimator"] = [ledger.estimators.get(fold) for fold in range(n_folds)]
+    results |= {name: scores[0] for name, scores in ledger.scores(metrics.scorers).items()}
+    if return_indices:
+        train, test = zip(*inputs.indices(), strict=True)
+        results["indices"] = {"train": train, "test": test}
+    return results

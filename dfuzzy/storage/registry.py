@@ -1,7 +1,6 @@
 """The one list of estimators: what `--model` accepts, and all that a model file may contain."""
 
-from importlib import import_module
-
+import dfuzzy
 from dfuzzy.base import Estimator
 from dfuzzy.errors import InputError, suggest
 
@@ -27,7 +26,7 @@ def estimator_class(name: str) -> type[Estimator]:
             f"There is no model called {name!r}.{suggest(name, MODELS)} "
             f"The models are {', '.join(MODELS)}."
         )
-    return getattr(import_module("dfuzzy"), MODELS[name])
+    return getattr(dfuzzy, MODELS[name])
 
 
 def model_name(estimator: object) -> str:

@@ -199,6 +199,13 @@ def test_importances_find_the_columns_that_matter(name):
     assert set(np.argsort(importances)[-2:]) == {1, 3}
 
 
+def test_a_search_explains_by_its_best_model():
+    X, y = numeric_rows()
+    search = dfuzzy.GridSearchCV(RULE_MODELS["tree"](), {"max_depth": [1, 3]}, cv=2).fit(X, y)
+    assert search.explain(X).summary.prediction.tolist() == search.predict(X).tolist()
+    assert len(search.rule_statistics(X, y)) == len(search.rules())
+
+
 def test_no_rules_at_all():
     X = np.ones((30, 2))
     for name in ("idtsk", "tree", "tsk"):
@@ -228,6 +235,7 @@ def test_bad_input():
         (lambda: fitted("regressor").explain(X, label=1), "regressor has none"),
         (lambda: model.explain(X).reasons(0), "from 1 to 100"),
         (lambda: model.explain(X).row(150), "no row 150"),
+        (lambda: model.explain(X).row("Ann"), "no row 'Ann'.*position"),
         (lambda: model.explain(dd.from_pandas(X, 2)).row(0), "on Dask"),
     ]:
         with pytest.raises(dfuzzy.InputError, match=message):

@@ -43,9 +43,22 @@ def test_every_rule_model_is_told_without_symbols(name, text_of):
         assert said == predicted or float(said) == pytest.approx(predicted, abs=1)
 
 
-def test_training_data_are_flagged_in_any_order(text_of):
+def test_training_data_are_flagged_in_any_order_and_form(text_of):
+    (X, y), flag = table_for("tree"), "These scores are from the training data"
+    assert flag in text_of(fitted("tree"), X[::-1], y[::-1])
+    assert flag in text_of(fitted("tree"), X.assign(id=X.index, risk=y), y)
+    assert flag in text_of(fitted("tree"), X.to_numpy(), y)
+    X, y, ids = planted_bags()
+    assert flag in text_of(fitted_on_bags("SimpleMIClassifier"), X.assign(bag=ids), y, bags=ids)
+
+
+@pytest.mark.parametrize(("least", "words"), [(0.000312, "0.0312%"), (0.9996, "99.96%")])
+def test_a_threshold_near_the_edge_is_not_rounded_away(least, words, text_of):
     X, y = table_for("tree")
-    assert "These scores are from the training data" in text_of(fitted("tree"), X[::-1], y[::-1])
+    model = RULE_MODELS["tree"]().fit(X, y == "high")
+    model.threshold_ = (1, least)
+    text = text_of(model)
+    assert f"from a probability of {words} up" in text and f"reaches {words}" in text
 
 
 def test_no_real_row_without_examples(text_of):

@@ -70,6 +70,19 @@ def test_an_explanations_bars_add_up_to_its_score():
     assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(line.score - line.base)
 
 
+def test_a_rules_bar_names_its_whole_class():
+    X, y = table_for("tree")
+    model = dfuzzy.FuzzyTreeClassifier().fit(X, np.where(y == "low", "R and D", "Rome, Italy"))
+    text = words(drawn(report.plot_rule_effects, model))
+    assert "% R and D" in text and "% Rome, Italy" in text
+
+
+def test_a_number_names_its_column_before_it_counts_columns():
+    X, y = table_for("tree")
+    model = dfuzzy.FuzzyTreeClassifier().fit(X.set_axis([1, 2, 3, 4, 5], axis=1), y)
+    assert drawn(report.plot_terms, model, 1).get_xlabel() == "1"
+
+
 def test_a_tree_shows_every_leaf_or_says_that_it_goes_on():
     model = fitted("tree")
     text = words(drawn(report.plot_tree, model, max_leaves=100))
@@ -131,6 +144,8 @@ def test_the_wrong_model_or_column_is_refused_by_name():
     for call, message in [
         (lambda: report.plot_tree(fitted("tsk")), "of a tree, which TSKClassifier"),
         (lambda: report.plot_terms(fitted("tsk"), "glucos"), "Did you mean 'glucose'"),
+        (lambda: report.plot_terms(fitted("tsk"), None), "no column None"),
+        (lambda: report.plot_rule_effects(fitted("tsk"), max_rules=0), "max_rules must be"),
         (lambda: report.plot_cluster_profiles(fitted("tsk")), "of clusters"),
         (lambda: report.plot_confusion_matrix(fitted("regressor"), None, None), "of classes"),
         (lambda: report.plot_rule_effects("model.dfz"), "not a str"),

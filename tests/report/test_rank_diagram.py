@@ -22,7 +22,7 @@ def test_every_estimator_stands_at_its_rank_and_alike_ones_are_joined():
 
 
 def test_saving(tmp_path):
-    save_rank_diagram(compare(SCORES), tmp_path / "ranks.svg")
+    save_rank_diagram(compare(SCORES.rename(columns={"best": "\x1b[1m"})), tmp_path / "ranks.svg")
     root = ElementTree.parse(tmp_path / "ranks.svg").getroot()
     assert root.tag.endswith("svg")
     assert not [element for element in root.iter() if element.tag.endswith("script")]

@@ -1,5 +1,6 @@
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.metrics import balanced_accuracy_score, f1_score, matthews_corrcoef
@@ -109,3 +110,10 @@ def test_folds_share_the_reads_of_the_fit():
 def test_bad_input(y, options, message):
     with pytest.raises(InputError, match=message):
         tune_threshold(MODEL, X, y, **options)
+
+
+def test_prefit_knows_its_training_rows_beside_another_column():
+    table = pd.DataFrame(X).add_prefix("c")
+    fitted = TSKClassifier(2, random_state=0).fit(table, Y)
+    with pytest.raises(InputError, match="trained on"):
+        tune_threshold(fitted, table.assign(id=table.index), Y, metric="f1", cv="prefit")
