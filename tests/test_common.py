@@ -1,10 +1,12 @@
 """One contract for every estimator in the registry."""
 
+import copy
 import pickle
 import re
 from functools import cache
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pytest
@@ -119,6 +121,21 @@ def test_a_dask_frame_with_text_gives_the_answer_from_memory(name):
     model, expected = new(name).fit(lazy_X, lazy_y), fitted(name)
     assert_allclose(outputs(model, lazy_X).compute(), outputs(expected, X), atol=1e-5)
     assert model.score(lazy_X, lazy_y) == pytest.approx(expected.score(X, y), rel=1e-5)
+    assert list(model.feature_names_in_) == list(X.columns)
+    assert model.training_.target_name == (None if name == "fcm" else "risk")
+
+
+@every_model
+def test_weights_in_their_own_chunks_give_the_answer_from_memory(name):
+    X, y = numeric_data(name, 120)
+    weight = np.random.default_rng(0).uniform(0.2, 3, len(X)) * (np.arange(len(X)) >= 9)
+    lazy = [da.from_array(X, ((1, 1, 7, 111), -1)), da.from_array(y, 50), da.from_array(weight, 70)]
+    expected = new(name).fit(X, y, weight)
+    with out_of_core():
+        model = new(name).fit(*lazy)
+        assert model.score(*lazy) == pytest.approx(expected.score(X, y, weight), rel=1e-5)
+    assert_allclose(outputs(model, X), outputs(expected, X), atol=1e-5)
+    assert model.training_.target_name is None and not hasattr(model, "feature_names_in_")
 
 
 @every_model
@@ -135,10 +152,11 @@ def test_schedulers_give_identical_bits(name, client):
 @every_model
 def test_prediction_on_dask_is_lazy(name):
     model, (X, _) = fitted(name), data_for(name)
-    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed too early")):
-        lazy = model.predict(dd.from_pandas(X, 3))
-    expected = model.predict(X)
-    assert lazy.compute().tolist() == pytest.approx(expected.tolist(), abs=1e-12)
+    for rows in dd.from_pandas(X, 3), da.from_array(X.to_numpy(), (150, 2)):
+        with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed too early")):
+            predicted, found = model.predict(rows), outputs(model, rows)
+        assert predicted.compute().tolist() == pytest.approx(model.predict(X).tolist(), abs=1e-12)
+        assert_allclose(found.compute(), outputs(model, X), atol=1e-12)
 
 
 @every_model
@@ -159,6 +177,24 @@ def test_whole_weights_equal_repeated_rows_in_any_order(name):
     rows = rng.permutation(np.arange(len(X)).repeat(counts))
     expected = outputs(new(name).fit(X.iloc[rows], y.iloc[rows]), X)
     assert_allclose(outputs(new(name).fit(X, y, sample_weight=counts), X), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in ROW_MODELS if is_classifier(new(name))])
+def test_a_class_weight_favours_its_class(name):
+    X, y = data_for(name, 200)
+    plain, favouring = (new(name, class_weight=w).fit(X, y) for w in (None, {"high": 8}))
+    rows, high = data_for(name, seed=1)[0], list(plain.classes_).index("high")
+    assert outputs(favouring, rows)[:, high].mean() > outputs(plain, rows)[:, high].mean()
+    with pytest.raises(dfuzzy.InputError, match="'hihg', which is not one of the classes"):
+        new(name, class_weight={"hihg": 8}).fit(X, y)
+
+
+@every_model
+def test_a_second_fit_forgets_the_first(name):
+    X, y = numeric_data(name, 200)
+    used = copy.deepcopy(fitted(name)).fit(X, y)
+    assert_array_equal(outputs(used, X), outputs(new(name).fit(X, y), X))
+    assert used.n_features_in_ == 4 and not hasattr(used, "feature_names_in_")
 
 
 @also_bag_learners
@@ -234,11 +270,14 @@ def test_strange_rows_get_finite_answers(name):
 def test_saving_and_pickling_keep_the_model(name, tmp_path):
     model, (X, _) = fitted(name), data_for(name)
     dfuzzy.save(model, tmp_path / "model.dfz")
-    for copy in (dfuzzy.load(tmp_path / "model.dfz"), pickle.loads(pickle.dumps(model))):
-        assert copy.get_params() == model.get_params()
-        assert_array_equal(outputs(copy, X), outputs(model, X))
+    for twin in (dfuzzy.load(tmp_path / "model.dfz"), pickle.loads(pickle.dumps(model))):
+        assert twin.get_params() == model.get_params()
+        assert_array_equal(outputs(twin, X), outputs(model, X))
+        assert twin.predict(X).tolist() == model.predict(X).tolist()
+        if name in ROW_MODELS:
+            assert list(twin.feature_names_in_) == list(X.columns)
         if name in ROW_MODELS and hasattr(model, "rules"):
-            assert copy.rules().to_json() == model.rules().to_json()
+            assert twin.rules().to_json() == model.rules().to_json()
 
 
 @every_model
