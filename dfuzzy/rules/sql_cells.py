@@ -27,8 +27,8 @@ class Cells:
     def __init__(self, rules: RuleSet) -> None:
         assert rules.schema is not None
         self._columns = {column.name: column for column in rules.schema.columns}
-        readers = [*rules.inputs, *(condition for rule in rules for condition in rule.conditions)]
-        used = dict.fromkeys(reader.column for reader in readers)
+        tested = [condition.column for rule in rules for condition in rule.conditions]
+        used = dict.fromkeys([item.column for item in rules.inputs] + tested)
         self._cell = {column: f"cell_{j + 1}" for j, column in enumerate(used)}
         self.names = self._cell.values()
         self._clipped: dict[tuple[str, tuple[float, float]], str] = {}

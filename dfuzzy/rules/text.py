@@ -1,13 +1,15 @@
 """Rule sets as lines of text."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dfuzzy.rules.words import plain
+from dfuzzy.rules.terms import OneOf
+from dfuzzy.rules.words import as_class, first_few, plain
 
 if TYPE_CHECKING:
-    from dfuzzy.rules.rule_set import Linear, Rule, RuleSet
+    from dfuzzy.rules.rule_set import Condition, Linear, Rule, RuleSet
 
 _CONDITIONS_SHOWN = 4
 _SLOPES_SHOWN = 3
@@ -41,7 +43,14 @@ def premise(rule: "Rule", full: bool) -> str:
     is_short = len(rule.conditions) <= _CONDITIONS_SHOWN + 1
     shown = rule.conditions if full or is_short else rule.conditions[:_CONDITIONS_SHOWN]
     hidden = len(rule.conditions) - len(shown)
-    return " AND ".join([*map(str, shown), *[f"{hidden} more"] * bool(hidden)]) or "always"
+    words = map(str, shown if full else map(_abridged, shown))
+    return " AND ".join([*words, *[f"{hidden} more"] * bool(hidden)]) or "always"
+
+
+def _abridged(condition: "Condition") -> "Condition":
+    if isinstance(term := condition.term, OneOf):
+        return replace(condition, term=replace(term, categories=tuple(first_few(term.categories))))
+    return condition
 
 
 def conclusion(rule: "Rule", rules: "RuleSet", full: bool) -> str:
@@ -53,7 +62,7 @@ def conclusion(rule: "Rule", rules: "RuleSet", full: bool) -> str:
         words = f"{plain(rules.outputs[0])} = {_formula(rule.effect, rules, np.ones(1), n_slopes)}"
     elif rules.link == "share":
         best = int(typical.argmax())
-        words = f"{plain(rules.outputs[best])} ({_percent(typical[best])})"
+        words = f"{as_class(rules.outputs[best])} ({_percent(typical[best])})"
     else:
         leaders = _leading_classes(typical, full)
         if rule.effect.weights is not None and not full:
@@ -85,7 +94,7 @@ def _class_formula(effect: "Linear", rules: "RuleSet", c: int, n_weights: int | 
     contrast = np.full(n_classes, -1.0 if n_classes == 2 else -1 / n_classes)
     contrast[c] += 2 if n_classes == 2 else 1
     formula = _formula(effect, rules, contrast, n_weights)
-    return f"{plain(rules.outputs[c])} {'' if formula[0] == '-' else '+'}{formula}"
+    return f"{as_class(rules.outputs[c])} {'' if formula[0] == '-' else '+'}{formula}"
 
 
 def _formula(effect: "Linear", rules: "RuleSet", contrast: np.ndarray, n_shown: int | None) -> str:

@@ -28,17 +28,27 @@ def plain(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def listing(items: Iterable[Any], last_word: str) -> str:
+def first_few(items: Iterable[Any]) -> list[str]:
     texts = [plain(item) for item in items]
     if len(texts) > _ITEMS_LISTED + 1:
         texts[_ITEMS_LISTED:] = [f"{len(texts) - _ITEMS_LISTED} others"]
+    return texts
+
+
+def listing(items: Iterable[Any], last_word: str) -> str:
+    texts = first_few(items)
     return f"{', '.join(texts[:-1])} {last_word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
 
 
-def class_name(label: Any) -> str:
-    """A class beside a number, where a bare number would mislead and a long name would crowd."""
-    name = shorten(label, _CLASS_WIDTH)
+def as_class(label: Any) -> str:
+    """A class beside a number, where a bare number would read as arithmetic."""
+    name = plain(label)
     return f"class {name}" if name.lstrip("+-")[:1].isdigit() else name
+
+
+def class_name(label: Any) -> str:
+    """The same where a long name would crowd."""
+    return as_class(shorten(label, _CLASS_WIDTH))
 
 
 def shorten(text: object, width: int) -> str:

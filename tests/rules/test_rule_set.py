@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import dfuzzy
 from dfuzzy import TSKClassifier, TSKRegressor
-from dfuzzy.rules import Condition, OneOf, Trapezoid
+from dfuzzy.rules import Condition, Linear, OneOf, Rule, RuleSet, Trapezoid
 from dfuzzy.rules.prose import term_words
 from tests.rules.reference import evaluate
 from tests.support import mixed_table
@@ -51,3 +51,11 @@ def test_classes_that_json_lacks_are_written_as_text():
 def test_an_own_term_keeps_its_word_even_if_low_is_part_of_it():
     assert term_words(Condition("pulse", Trapezoid(fall=(50, 60)), "slow")) == "slow (below 55)"
     assert term_words(Condition("pulse", Trapezoid(fall=(50, 60)), "very low")) == "below 55"
+
+
+def test_long_lists_are_whole_only_in_full_and_a_numbered_class_is_no_arithmetic():
+    condition = Condition("shop", OneOf(tuple("abcdefghijkl")))
+    rule = Rule("R1", (condition,), Linear(np.array([0.0, 2.0])), 0.5, 1.0)
+    rules = RuleSet((rule,), (0, 1), "sum", "softmax")
+    assert "one of {a, b, c, d, e, f, g, h, 4 others} THEN class 1 +2 " in str(rules)
+    assert "j, k, l}" in rules.to_text(full=True)
