@@ -12,6 +12,7 @@ from dfuzzy.tables.summary import count_codes
 from dfuzzy.tables.table import Table
 
 _EXAMPLES = 3
+_TILE_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,33 @@ class Novelty:
 def find_novelty(table: Table, schema: Schema) -> Novelty:
     table = schema.select(table)
     codes = schema.code(table)
-    least, most, gaps = (part.tolist() for part in cells.column_ranges(codes))
+    is_number = schema.n_categories < 0
+    low = np.where(is_number, [column.low for column in schema.columns], -np.inf)
+    high = np.where(is_number, [column.high for column in schema.columns], schema.n_categories - 1)
+    # A model that was trained on float32 saw its range rounded.
+    low, high = low - 1e-7 * np.abs(low), high + 1e-7 * np.abs(high)
+    beyond, gaps = _count_outside(codes, low, high).tolist(), cells.column_ranges(codes)[2]
     unseen, new_gaps, out_of_range = Counter[str](), Counter[str](), Counter[str]()
     examples: list[str] = []
     for j, column in enumerate(schema.columns):
         if gaps[j] and not column.n_missing:
             new_gaps[column.source] = int(gaps[j])
-        if column.categories is None:
-            # A model that was trained on float32 saw its range rounded.
-            low, high = column.low - 1e-7 * abs(column.low), column.high + 1e-7 * abs(column.high)
-            if least[j] < low or most[j] > high:
-                values = codes[:, j].astype(np.float64)
-                out_of_range[column.name] = int(np.sum((values < low) | (values > high)))
-        elif column.categories and most[j] >= len(column.categories):
-            is_unseen = codes[:, j] >= len(column.categories)
-            unseen[column.name] = int(is_unseen.sum())
+        if beyond[j] and column.categories is None:
+            out_of_range[column.name] = beyond[j]
+        elif beyond[j] and column.categories:
+            unseen[column.name] = beyond[j]
             own, levels = table.categories(j)
-            examples += list(count_codes(own[is_unseen], levels))[:1]
+            examples += list(count_codes(own[codes[:, j] > high[j]], levels))[:1]
     return Novelty(len(table), unseen, new_gaps, out_of_range, tuple(examples[:_EXAMPLES]))
+
+
+def _count_outside(codes: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For each column. A tile of rows is compared as one long row, which NumPy does far faster."""
+    width, counts = len(low), np.zeros(len(low), np.intp)
+    n_rows = max(_TILE_CELLS // width, 1)
+    lows, highs = np.tile(low, n_rows), np.tile(high, n_rows)
+    for start in range(0, len(codes), n_rows):
+        tile = codes[start : start + n_rows].ravel()
+        outside = (tile < lows[: len(tile)]) | (tile > highs[: len(tile)])
+        counts += np.bincount(np.flatnonzero(outside) % width, minlength=width)
+    return counts

@@ -84,7 +84,8 @@ class Schema:
         if self._categorical and isinstance(X, pd.DataFrame) and 0 < len(X) <= _FEW_ROWS:
             codes = self._code_plain_cells(X)
         if codes is None:
-            codes = self.code(as_table(self._needed(X)))
+            table = as_table(self._needed(X))
+            codes = self.code(table, in_place=bool(table.levels) and table is not X)
         if cells.count_infinite(codes):
             raise infinite_cell_error(self.names[np.isinf(codes).any(axis=0).argmax()])
         return codes
@@ -139,17 +140,18 @@ class Schema:
         since = pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")
         return {name: times, f"{name} days": since / pd.Timedelta(days=1)}
 
-    def code(self, table: Table) -> np.ndarray:
+    def code(self, table: Table, in_place: bool = False) -> np.ndarray:
         """Return the table's *codes*: a float matrix with one column for each of the schema's.
 
         Numbers stay as they are, and a missing cell is NaN. A category becomes its position in
         `Column.categories`; any other one, rare or unseen, becomes `len(categories)`.
+        `in_place` may overwrite the table, so it is for one that nobody else holds.
         """
         table = self.select(table)
         changed = sorted(self._categorical.union(table.levels))
         if not changed:
             return table.values
-        values, lookups = table.values.copy(), {}
+        values, lookups = table.values if in_place else table.values.copy(), {}
         for j in changed:
             column, texts = self.columns[j], table.levels.get(j)
             if texts is None:

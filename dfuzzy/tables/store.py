@@ -209,7 +209,7 @@ def open_store(folder: File) -> tuple[Store, Counts | None]:
             )
             for c in mark["columns"]
         )
-        said = {k: tuple(v) if isinstance(v, list) else v for k, v in mark["origin"].items()}
+        said: Any = {k: tuple(v) if type(v) is list else v for k, v in mark["origin"].items()}
         sizes = (mark["n_rows"], mark["block_rows"])
         store = Store(folder, *sizes, features, categories, columns, Origin(**said))
         return store, mark["counts"] and Counts.from_dict(mark["counts"])

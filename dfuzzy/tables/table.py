@@ -77,7 +77,7 @@ class Table:
         values, levels = self.values.copy(), {}
         for column, texts in self.levels.items():
             codes, used = pd.factorize(values[:, column])
-            values[:, column] = np.where(codes < 0, np.nan, codes)
+            values[:, column] = with_nan_for_gaps(codes)
             levels[column] = texts[used.astype(np.intp)]
         return Table(values, self.names, levels, self.derived)
 
@@ -232,7 +232,7 @@ def _factorize_strings(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | No
         with suppress(pa.ArrowException, UnicodeError):
             if isinstance(texts := pa.array(values, from_pandas=True), pa.StringArray):
                 parts = texts.dictionary_encode()
-                return np.asarray(parts.indices, np.float64), np.asarray(parts.dictionary)
+                return np.asarray(parts.indices), np.asarray(parts.dictionary)
     return None
 
 
@@ -247,7 +247,12 @@ def _factorize(values: Any) -> tuple[np.ndarray, np.ndarray]:
     if types.infer_dtype(texts) != "string":
         merged, texts = pd.factorize(np.array([as_text(value) for value in texts], dtype=object))
         codes = np.append(merged, -1)[codes]
-    return np.where(codes < 0, np.nan, codes), texts
+    return with_nan_for_gaps(codes), texts
+
+
+def with_nan_for_gaps(codes: np.ndarray) -> np.ndarray:
+    """Codes without a -1 stay whole numbers, which saves a copy on their way into a matrix."""
+    return np.where(codes < 0, np.nan, codes) if codes.min(initial=0) < 0 else codes
 
 
 def as_text(value: Any) -> str:

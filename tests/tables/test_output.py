@@ -1,11 +1,15 @@
 import csv
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from dfuzzy import InputError, open_dataset
+from dfuzzy.tables.novelty import find_novelty
 from dfuzzy.tables.output import write_table
 from dfuzzy.tables.results import write_results
+from dfuzzy.tables.schema import Column, Schema
+from dfuzzy.tables.table import Table
 from tests.tables.samples import as_lists, contents, shop
 
 
@@ -70,3 +74,11 @@ def test_novelty_is_summed_up(write, tmp_path):
         "Missing cells where training had none: 1 (a 1).",
         "Values outside the training range: 2 (a 2).",
     ]
+
+
+def test_novelty_counts_the_cells_of_every_tile():
+    values = np.random.default_rng(0).normal(size=(30_001, 3))
+    columns = tuple(Column(name, name, None, -1.0 - j, 2.0) for j, name in enumerate("abc"))
+    found = find_novelty(Table(values), Schema(columns, named=False))
+    expected = ((values < [-1, -2, -3]) | (values > 2)).sum(axis=0)
+    assert found.out_of_range == dict(zip("abc", expected, strict=True))

@@ -24,7 +24,7 @@ from dfuzzy.tables.columns.filtering import select_rows
 from dfuzzy.tables.columns.spelling import NumberStyle
 from dfuzzy.tables.labels import Labels, whole_if_exact
 from dfuzzy.tables.readers.source import Cells, Piece, Wanted
-from dfuzzy.tables.table import WEEKDAYS, Table, side_by_side
+from dfuzzy.tables.table import WEEKDAYS, Table, side_by_side, with_nan_for_gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class Recipe:
                 columns.append(read_numbers(cells, reading.column, style))
             elif reading.kind == "category":
                 codes, levels[j] = read_categories(cells, reading)
-                columns.append(np.where(codes < 0, np.nan, codes))
+                columns.append(with_nan_for_gaps(codes))
             else:
                 key = (reading.column, reading.kind == "days")
                 if key not in times:
