@@ -4,7 +4,7 @@ import io
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self, TextIO
 
 from dfuzzy.cli.progress import Bars, Display, LogLines
@@ -32,7 +32,7 @@ class Console:
     def say(self, text: str) -> None:
         self._write(sys.stdout, printable(text))
 
-    def table(self, rows: Sequence[Mapping[str, Any] | Sequence[Any]]) -> None:
+    def table(self, rows: Sequence[Sequence[Any]]) -> None:
         self.say(table_text(rows))
 
     def json(self, document: Any) -> None:

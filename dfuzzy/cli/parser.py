@@ -1,6 +1,7 @@
 """Command-line arguments, derived from the steps' settings."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -10,7 +11,7 @@ from dfuzzy.cli.text import printable
 from dfuzzy.errors import InputError, suggest
 from dfuzzy.workflows import STEPS, Cluster, Pipeline, read_pipeline
 from dfuzzy.workflows.options import Option, Settings, option
-from dfuzzy.workflows.values import parse_value, split_names
+from dfuzzy.workflows.values import split_names
 
 
 class Run(Settings):
@@ -20,9 +21,7 @@ class Run(Settings):
     """
 
     pipeline: str = option("a TOML file", positional=True, file="read")
-    set: dict[str, Any] = option(
-        "give one of the file's [variables] another value", default={}, parse=parse_value
-    )
+    set: dict[str, Any] = option("give one of the file's [variables] another value", default={})
 
 
 COMMANDS = {name: step.settings for name, step in STEPS.items() if step.is_command} | {"run": Run}
@@ -40,7 +39,10 @@ class _Parser(argparse.ArgumentParser):
         if unknown:
             word = unknown[0].partition("=")[0]
             kind = "unknown option" if word.startswith("-") else "unexpected argument"
-            self.error(f"{kind} {word!r}.{suggest(word, self.flags)}")
+            hint = suggest(word, self.flags)
+            if self.flags and word in (f"--{option.key}" for option in Cluster.options()):
+                hint = " This command reads no rows, so it needs no cluster."
+            self.error(f"{kind} {word!r}.{hint}")
         return parsed, unknown
 
     def error(self, message: str) -> NoReturn:
@@ -52,15 +54,20 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
     """The options that were given, by name. Help and wrong usage end the program here."""
     if " ".join(arguments[:2]) in COMMANDS:
         arguments = [" ".join(arguments[:2]), *arguments[2:]]
-    parser, name = build_parser(), arguments[0] if arguments else "-"
+    parser, name = _build_parser(), arguments[0] if arguments else "-"
     if name in STEPS and name not in COMMANDS:
         parser.error(f"{name!r} is a step of pipeline files. Give one to `dfuzzy run`.")
     if name[:1] != "-" and name not in COMMANDS:
         parser.error(f"unknown command {name!r}.{suggest(name, COMMANDS)}")
-    return vars(parser.parse_args(arguments or ["--help"]))
+    words: list[str] = []
+    for word in arguments:
+        # argparse would take the value in `--missing -999,-1` for an option.
+        is_value = words and re.fullmatch(r"--[\w-]+ -\d.*,.*", f"{words[-1]} {word}")
+        words.append(f"{words.pop()}={word}" if is_value else word)
+    return vars(parser.parse_args(words or ["--help"]))
 
 
-def build_parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="dfuzzy",
         description=dfuzzy.__doc__,
@@ -112,10 +119,8 @@ def _argument_details(option: Option) -> dict[str, Any]:
         text += f" (default: {option.default})"
     details: dict[str, Any] = {"help": text.replace("%", "%%")}
     if option.kind is bool:
-        has_opposite = option.default is not False
-        return details | {
-            "action": argparse.BooleanOptionalAction if has_opposite else "store_true"
-        }
+        action = "store_true" if option.default is False else argparse.BooleanOptionalAction
+        return details | {"action": action}
     details["metavar"] = option.metavar or ("NAME=VALUE" if option.kind is dict else None)
     if option.positional:
         details["metavar"] = option.metavar or option.name.upper()

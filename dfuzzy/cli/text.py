@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
-from unicodedata import category, east_asian_width
+from unicodedata import category
 
 _STEERING = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
@@ -16,16 +16,15 @@ def printable(text: str, keep: str = "\n") -> str:
     return "".join(ascii(c)[1:-1] if category(c) in _STEERING and c != keep else c for c in text)
 
 
-def table_text(rows: Sequence[Mapping[str, Any] | Sequence[Any]]) -> str:
+def table_text(rows: Sequence[Sequence[Any]]) -> str:
     """Align columns: numbers to the right, and text to the left."""
-    grid = [list(row.values() if isinstance(row, Mapping) else row) for row in rows]
-    if rows and isinstance(rows[0], Mapping):
-        grid.insert(0, list(rows[0]))
+    from rich.cells import cell_len
+
     columns = []
-    for values in zip(*grid, strict=True):
+    for values in zip(*rows, strict=True):
         cells = [_cell(value) for value in values]
-        width, numeric = max(map(_width, cells)), any(isinstance(v, Real) for v in values[1:])
-        pads = [" " * (width - _width(cell)) for cell in cells]
+        width, numeric = max(map(cell_len, cells)), any(isinstance(v, Real) for v in values[1:])
+        pads = [" " * (width - cell_len(cell)) for cell in cells]
         columns.append([p + c if numeric else c + p for p, c in zip(pads, cells, strict=True)])
     return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
 
@@ -39,10 +38,6 @@ def _cell(value: Any) -> str:
         number = float(value) + 0.0
         return f"{number:.4f}" if number == 0 or 1e-3 <= abs(number) < 1e6 else f"{number:.3e}"
     return printable(str(value), keep="")
-
-
-def _width(text: str) -> int:
-    return sum(2 if east_asian_width(c) in "WF" else category(c) != "Mn" for c in text)
 
 
 def duration(seconds: float) -> str:

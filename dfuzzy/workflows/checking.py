@@ -1,7 +1,7 @@
-"""The checks of a cluster that come before long work."""
+"""The check, before long work, that a cluster's workers can read and hold the data."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,50 +10,15 @@ from dask.utils import format_bytes, parse_bytes
 
 from dfuzzy.blocks.scheduling import active_client
 from dfuzzy.blocks.visiting import find_faults, name_faults, sent
-from dfuzzy.blocks.waiting import describe_workers, wait_for
+from dfuzzy.blocks.waiting import describe_workers
 from dfuzzy.errors import ClusterError, InputError
 from dfuzzy.tables.dataset import Dataset
 from dfuzzy.tables.files import ZARR_MARKERS, File
 
-# How many parts of each version must agree. These libraries' objects travel as pickles, or
-# decide a result's last bits.
-_AGREEING_PARTS = {
-    "dfuzzy": 3,
-    **dict.fromkeys(["python", "dask", "distributed", "numba", "numpy", "pandas"], 2),
-    **dict.fromkeys(["scikit-learn", "scipy", "zarr"], 2),
-    **dict.fromkeys(["cloudpickle", "pyarrow"], 1),
-}
 _IDLE_WORKER_BYTES = 250 * 10**6
 _SEND_LIMIT = "100MB"
 _MOST_FILES_TRIED = 8
 _SIGNED_BYTES = 2**16
-
-
-def check_versions(client: Any) -> None:
-    """The scheduler counts too, since it unpickles the tasks."""
-    names = [name for name in _AGREEING_PARTS if name != "python"]
-    found = wait_for(client, lambda: client.get_versions(packages=names))
-    ours = found["client"]["packages"]
-    faults = {
-        address: fault
-        for address, theirs in found["workers"].items()
-        if (fault := _differences(theirs["packages"], ours))
-    }
-    lines = [name_faults(client, faults)] if faults else []
-    if fault := _differences(found["scheduler"]["packages"], ours):
-        lines.append(f"The scheduler: {fault}")
-    if lines:
-        raise ClusterError("\n".join(lines))
-
-
-def _differences(theirs: Mapping[str, str | None], ours: Mapping[str, str | None]) -> str | None:
-    has, needs = [], []
-    for name, n_parts in _AGREEING_PARTS.items():
-        here, there = (str(side.get(name)).split(".")[:3] for side in (ours, theirs))
-        if ours.get(name) and here[:n_parts] != there[:n_parts]:
-            has.append(f"{name} {'.'.join(there)}" if theirs.get(name) else f"no {name}")
-            needs.append(f"{name}=={'.'.join(here)}")
-    return f"has {', '.join(has)}. Install {' '.join(needs)} there, as here." if has else None
 
 
 def within_reach(dataset: Dataset) -> Dataset:

@@ -11,7 +11,8 @@ from dask.utils import format_bytes, parse_bytes
 
 from dfuzzy.blocks.waiting import describe_workers
 from dfuzzy.errors import InputError
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.tables.phrases import plural
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Cluster
 
 SMALLEST_MEMORY_LIMIT = 400 * 10**6
@@ -33,8 +34,8 @@ def connected(settings: Cluster, output: Output) -> Iterator[Any]:
         return
     from distributed import KilledWorker
 
-    from dfuzzy.workflows.checking import check_versions
     from dfuzzy.workflows.joining import joined
+    from dfuzzy.workflows.versions import check_versions
 
     opened = _local_client(settings) if settings.workers else joined(settings, output)
     # Named as the scheduler, a client that was lost is an error: Dask would go on in this process.
@@ -89,5 +90,5 @@ def _describe(client: Any, which: str) -> str:
     workers = describe_workers(client).values()
     threads = sum(worker["nthreads"] for worker in workers)
     memory = sum(worker["memory_limit"] or 0 for worker in workers)
-    sizes = [count(len(workers), "worker"), count(threads, "thread")]
+    sizes = [plural(len(workers), "worker"), plural(threads, "thread")]
     return f"Running on {which}: {', '.join(sizes + [format_bytes(memory)] * bool(memory))}."

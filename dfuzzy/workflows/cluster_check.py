@@ -6,7 +6,7 @@ from dfuzzy.blocks.scheduling import active_client
 from dfuzzy.blocks.visiting import check_importable
 from dfuzzy.blocks.waiting import describe_workers
 from dfuzzy.errors import InputError
-from dfuzzy.workflows.datasets import open_data
+from dfuzzy.workflows.datasets import outline_data
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import ClusterCheck
 from dfuzzy.workflows.study import import_class
@@ -25,7 +25,7 @@ def check_cluster(settings: ClusterCheck, output: Output) -> None:
         check_importable(import_class(path))
         output.say(f"Estimator: every worker can import {path}.")
     if settings.data:
-        dataset = open_data(settings)
+        dataset = outline_data(settings)[1]()
         way = "is read by every worker" if dataset.locations else "is small, and is sent from here"
         output.say(f"Data: {dataset.label} {way}. Each worker has memory for its blocks.")
     if settings.out:

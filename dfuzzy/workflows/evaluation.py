@@ -4,10 +4,11 @@ from typing import Any
 
 from dfuzzy.blocks import Pass, Plan, Together, run
 from dfuzzy.storage import load
+from dfuzzy.tables.phrases import plural
 from dfuzzy.tables.survey import as_fingerprint, hash_block
 from dfuzzy.workflows.datasets import open_for, rows_for
 from dfuzzy.workflows.models import has_classes, has_target, takes_bags
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.scores import Scores, choose_metrics
 from dfuzzy.workflows.steps import Evaluate
 
@@ -23,7 +24,7 @@ def evaluate(settings: Evaluate, output: Output) -> None:
     if has_classes(model):
         positive = model.choose_positive(settings.positive, settings.scoring)
     metrics = choose_metrics(model, settings, positive)
-    dataset = open_for(model, settings, labelled=has_target(model))
+    dataset = open_for(model, settings, labelled=True)
     plans: list[Plan[Any]] = [model.plan_tally(metrics, positive), iter(Pass(hash_block))]
     tally, hash_sum = run(iter(Together(plans)), rows_for(model, dataset))
     is_training_data = as_fingerprint(hash_sum) == model.training_.fingerprint
@@ -33,5 +34,5 @@ def evaluate(settings: Evaluate, output: Output) -> None:
     if is_training_data and has_target(model):
         (output.note if settings.json else output.say)(ON_TRAINING_DATA)
     if not settings.json:
-        output.say(f"Scores on {count(tally.n_rows, 'bag' if takes_bags(model) else 'row')}:")
+        output.say(f"Scores on {plural(tally.n_rows, 'bag' if takes_bags(model) else 'row')}:")
         scores.show(output)

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn import datasets
 
 from dfuzzy.tables.output import check_destination, write_table
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.tables.phrases import plural
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Example
 
 _BUNDLED = {
@@ -32,7 +33,7 @@ def write_example(settings: Example, output: Output) -> None:
         table, target = _bundled_table(settings.name)
         n_rows = len(table)
     write_table(settings.out, table)
-    output.note(f"Wrote {count(n_rows, 'row')} to {settings.out}. The target is {target!r}.")
+    output.note(f"Wrote {plural(n_rows, 'row')} to {settings.out}. The target is {target!r}.")
 
 
 def _bundled_table(name: str) -> tuple[pd.DataFrame, str]:

@@ -24,14 +24,12 @@ class Scheme(NamedTuple):
 
 def choose_scheme(settings: Fitting, dataset: Dataset) -> Scheme:
     cv, share, gap = settings.cv, settings.holdout, settings.gap or 0
-    in_time = dataset.times is not None
-    if gap and not in_time:
-        raise InputError("gap needs the rows' times. Name their column with --time.")
+    in_time = "times" in dataset.like.fields
     if cv is None and share is None:
         if brings_folds(dataset.like.fields):
             return Scheme(Given(), f"the data's own {dataset.n_folds} folds")
         share = DEFAULT_SHARE if dataset.n_rows > MOST_ROWS_FOR_FOLDS else None
-    whole = next((name for name in ("groups", "bags") if getattr(dataset, name) is not None), "")
+    whole = next((name for name in ("groups", "bags") if name in dataset.like.fields), "")
     how = f", {whole} kept whole" if whole else ""
     if share is not None:
         which = "the latest" if in_time else "a random"

@@ -15,7 +15,8 @@ from distributed.versions import VersionMismatchWarning
 
 from dfuzzy.blocks.waiting import patience_for_workers, worker_threads
 from dfuzzy.errors import ClusterError, InputError
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.tables.phrases import plural
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Cluster
 
 CONNECT_SECONDS = 10
@@ -113,12 +114,12 @@ def _why_refused(error: BaseException, uses_tls: bool) -> str:
 
 def _wait_for_workers(client: Any, n_workers: int, output: Output) -> None:
     if len(worker_threads(client)) < n_workers:
-        output.note(f"Waiting for {count(n_workers, 'worker')}.")
+        output.note(f"Waiting for {plural(n_workers, 'worker')}.")
     start, patience = time.monotonic(), patience_for_workers()
     while (present := len(worker_threads(client))) < n_workers:
         if time.monotonic() - start > patience:
             raise ClusterError(
-                f"Only {present} of {count(n_workers, 'worker')} joined in {patience:g} s. Start "
+                f"Only {present} of {plural(n_workers, 'worker')} joined in {patience:g} s. Start "
                 f"more workers{', or lower --wait-for-workers' * (n_workers > 1)}."
             )
         time.sleep(0.2)

@@ -1,15 +1,13 @@
 """Making, loading and showing models."""
 
-import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from dfuzzy.base import Classifier, Regressor
 from dfuzzy.errors import InputError, suggest
-from dfuzzy.storage import load
 from dfuzzy.storage.registry import estimator_class, model_name
-from dfuzzy.workflows.output import Output, count
-from dfuzzy.workflows.steps import DEFAULT_BAG_MODEL, DEFAULT_MODEL, Fitting, Rules
+from dfuzzy.tables.phrases import plural
+from dfuzzy.workflows.steps import DEFAULT_BAG_MODEL, DEFAULT_MODEL, Fitting
 
 
 def takes_bags(model: Any) -> bool:
@@ -70,7 +68,7 @@ def describe(model: Any) -> dict[str, Any]:
     return {
         "name": model_name(model),
         "parameters": model.get_params(),
-        "n_rules": len(model.rules()) if _has_rules(model) else None,
+        "n_rules": len(model.rules()) if has_rules(model) else None,
         "n_rows": model.training_.n_rows,
         "threshold": model.threshold_[1] if getattr(model, "threshold_", None) else None,
     }
@@ -78,46 +76,12 @@ def describe(model: Any) -> dict[str, Any]:
 
 def describe_in_words(model: Any) -> str:
     facts = describe(model)
-    size = "" if facts["n_rules"] is None else f" with {count(facts['n_rules'], 'rule')}"
+    size = "" if facts["n_rules"] is None else f" with {plural(facts['n_rules'], 'rule')}"
     if hasattr(model, "cluster_centers_"):
-        size = f" with {count(len(model.cluster_centers_), 'cluster')}"
-    seen = count(model.n_bags_, "bag") if takes_bags(model) else count(facts["n_rows"], "row")
+        size = f" with {plural(len(model.cluster_centers_), 'cluster')}"
+    seen = plural(model.n_bags_, "bag") if takes_bags(model) else plural(facts["n_rows"], "row")
     return f"{facts['name']}{size} on all {seen}"
 
 
-def _has_rules(model: Any) -> bool:
+def has_rules(model: Any) -> bool:
     return has_target(model) and not takes_bags(model)
-
-
-def show_rules(settings: Rules, output: Output) -> None:
-    if settings.format != "sql" and (settings.table is not None or settings.keep):
-        raise InputError("table and keep are for SQL. Give --format sql too.")
-    model = load(settings.model)
-    if settings.format == "sql" and not _has_rules(model):
-        raise InputError(
-            f"{model_name(model)} cannot be written as SQL. idtsk, tsk, tsk-regressor and tree can."
-        )
-    if hasattr(model, "cluster_centers_"):
-        return _show_centres(model, settings.format, output)
-    if not _has_rules(model):
-        raise InputError(
-            f"{model_name(model)} has no rules. `dfuzzy predict` says which row decided each bag."
-        )
-    rules = model.rules()
-    if settings.format == "json":
-        output.json(json.loads(rules.to_json()))
-    elif settings.format == "sql":
-        table = "data" if settings.table is None else settings.table
-        output.document(rules.to_sql(table, settings.keep) + ";")
-    else:
-        output.say(rules.to_text(settings.full))
-
-
-def _show_centres(model: Any, format: str, output: Output) -> None:
-    """A clustering's centres are all there is to read in it."""
-    names, centres = model.center_names_, model.cluster_centers_
-    if format == "json":
-        output.json({"columns": names, "centres": centres, "m": model.m_})
-    else:
-        headings = ["centre of cluster", *map(str, range(len(centres)))]
-        output.table([headings, *([n, *row] for n, row in zip(names, centres.T, strict=True))])

@@ -1,6 +1,6 @@
 """Where a step sends what it has to say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 
@@ -8,8 +8,8 @@ class Output(Protocol):
     def say(self, text: str) -> None:
         """A result, for people to read."""
 
-    def table(self, rows: Sequence[Mapping[str, Any] | Sequence[Any]]) -> None:
-        """Results in columns: mappings with equal keys, or lists after one of headings."""
+    def table(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Results in columns, under a first row of headings."""
 
     def json(self, document: Any) -> None:
         """A result, for programs to read."""
@@ -25,13 +25,3 @@ class Output(Protocol):
 
     def pass_progress(self, activity: str, done: int, total: int | None) -> None:
         """How far the current pass over the rows is. Passes report this themselves."""
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def some(names: Sequence[object], most: int = 8) -> str:
-    """List the first few names. Quotes keep a name's own line breaks from starting a line."""
-    shown = [text if (text := str(name)).isprintable() else repr(text) for name in names[:most]]
-    return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from dfuzzy.errors import InputError, suggest
 
+_REPLACES = "Writing {} would replace a file that this step uses. Choose another name."
+
 
 def check_inputs(inputs: Sequence[str], written_earlier: Sequence[str]) -> None:
     coming = [Path(path).resolve() for path in _local(written_earlier)]
@@ -25,9 +27,7 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
     for path in _local(outputs):
         target = Path(path).resolve()
         if any(other.is_relative_to(target) for other in taken):
-            raise InputError(
-                f"Writing {path} would replace a file that this step uses. Choose another name."
-            )
+            raise InputError(_REPLACES.format(path))
         taken.append(target)
         folder = next((parent for parent in target.parents if parent.exists()), target)
         if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
@@ -36,9 +36,7 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
         from dfuzzy.tables.atomic import check_upload
 
         if url.rstrip("/") in (source.rstrip("/") for source in inputs):
-            raise InputError(
-                f"Writing {url} would replace a file that this step uses. Choose another name."
-            )
+            raise InputError(_REPLACES.format(url))
         check_upload(url)
 
 

@@ -13,6 +13,7 @@ from dfuzzy.workflows.options import Settings
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.paths import check_inputs, check_outputs
 from dfuzzy.workflows.steps import STEPS, Cluster, Step
+from dfuzzy.workflows.values import parse_value
 
 _SECTIONS = {"variables": dict, "cluster": dict, "step": list}
 _VARIABLE = re.compile(r"\$(\$?)\{([\w-]+)\}")
@@ -28,7 +29,7 @@ class Pipeline:
         works = []
         written: list[str] = []
         for number, (step, settings) in enumerate(self.steps, start=1):
-            with _located(f"Step {number} ({step.name})" if len(self.steps) > 1 else ""):
+            with located(f"Step {number} ({step.name})" if len(self.steps) > 1 else ""):
                 check_inputs(settings.paths("read"), written)
                 check_outputs(settings.paths("written"), settings.paths("read"))
                 works.append(step.prepare(settings))
@@ -49,17 +50,16 @@ class Pipeline:
 
 def read_pipeline(path: str | Path, variables: Mapping[str, Any] | None = None) -> Pipeline:
     """Read a TOML file and check all its keys. `variables` replace those that it declares."""
-    with _located(str(path)):
+    with located(str(path)):
         document = _read_document(Path(path))
         values = document.get("variables", {})
-        for name in variables or {}:
-            _require_variable(name, values)
-        values = {**values, **(variables or {})}
-    with _located(f"{path}, [cluster]"):
+        for name, value in (variables or {}).items():
+            values[name] = _in_place_of(values[_require_variable(name, values)], value)
+    with located(f"{path}, [cluster]"):
         cluster = Cluster.build(_filled(document.get("cluster", {}), values))
     steps = []
     for number, table in enumerate(document["step"], start=1):
-        with _located(f"{path}, step {number}"):
+        with located(f"{path}, step {number}"):
             given = _filled(table, values)
             step = _find_step(given.pop("run", None))
             if misplaced := [o.key for o in Cluster.options() if given.keys() & {o.key, o.name}]:
@@ -82,6 +82,13 @@ def _read_document(path: Path) -> dict[str, Any]:
     if not document.get("step") or not all(isinstance(step, dict) for step in document["step"]):
         raise InputError('There are no steps. Add a [[step]] table with a key like run = "train".')
     return document
+
+
+def _in_place_of(declared: Any, given: Any) -> Any:
+    """Typed text as a value. In place of text, 007 or 2024.10 is not respelt as a number."""
+    value = parse_value(given) if isinstance(given, str) else given
+    is_respelt = type(value) in (int, float) and str(value) != str(given)
+    return given if isinstance(declared, str) and is_respelt else value
 
 
 def _find_step(name: Any) -> Step:
@@ -115,7 +122,8 @@ def _require_variable(name: str, variables: Mapping[str, Any]) -> str:
 
 
 @contextmanager
-def _located(place: str) -> Iterator[None]:
+def located(place: str) -> Iterator[None]:
+    """Put the place before the message of any refusal."""
     try:
         yield
     except InputError as error:

@@ -16,11 +16,12 @@ from dfuzzy.storage import load
 from dfuzzy.storage.registry import model_name
 from dfuzzy.tables.novelty import Novelty
 from dfuzzy.tables.output import check_destination, write_table
+from dfuzzy.tables.phrases import plural
 from dfuzzy.tables.results import write_results
 from dfuzzy.tables.table import Table, as_text
 from dfuzzy.workflows.datasets import open_for, rows_for
 from dfuzzy.workflows.models import has_classes, has_target, takes_bags
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Predict
 
 
@@ -44,7 +45,7 @@ def predict(settings: Predict, output: Output) -> None:
         job = (explained_results, model, explainer := Explainer(model), settings.explain)
         output.note(f"Effects are parts of a score. {meaning_of(explainer)}")
     novelty = write_results(open_for(model, settings), settings.out, *job, schema=model.schema_)
-    output.note(f"Wrote {count(novelty.n_rows, 'prediction')} to {settings.out}.")
+    output.note(f"Wrote {plural(novelty.n_rows, 'prediction')} to {settings.out}.")
     _warn_of(novelty, output)
 
 
@@ -55,7 +56,9 @@ def row_results(table: Table, model: Any) -> pd.DataFrame:
     shares = model.predict_proba(table)
     if has_classes(model):
         names = _by_class("probability", model)
-        chosen = model.classes_[decide(shares, model.threshold_)]
+        codes, classes = decide(shares, model.threshold_), model.classes_
+        is_text = classes.dtype == object
+        chosen = pd.Categorical.from_codes(codes, classes) if is_text else classes[codes]
     else:
         names = [f"membership_{cluster}" for cluster in range(shares.shape[1])]
         chosen = shares.argmax(axis=1)
@@ -79,10 +82,10 @@ def _predict_bags(model: Any, settings: Predict, output: Output) -> None:
     if settings.instances:
         path, schema = settings.instances, model.schema_
         novelty = write_results(dataset, path, instance_results, model, schema=schema)
-        output.note(f"Wrote the scores of {count(novelty.n_rows, 'instance')} to {path}.")
+        output.note(f"Wrote the scores of {plural(novelty.n_rows, 'instance')} to {path}.")
         _warn_of(novelty, output)
     write_table(settings.out, verdicts)
-    output.note(f"Wrote predictions for {count(len(verdicts), 'bag')} to {settings.out}.")
+    output.note(f"Wrote predictions for {plural(len(verdicts), 'bag')} to {settings.out}.")
     if getattr(model, "positive_class_", None) is not None:
         output.note(f"A high score speaks for the class {as_text(model.positive_class_)!r}.")
 

@@ -6,8 +6,8 @@ from dfuzzy.blocks import Rows
 from dfuzzy.errors import InputError
 from dfuzzy.report.page import check_examples, write_report_on
 from dfuzzy.storage import load
-from dfuzzy.workflows.datasets import open_for, rows_for
-from dfuzzy.workflows.models import has_target
+from dfuzzy.workflows.datasets import outline_for, rows_for
+from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Report
 
@@ -22,6 +22,9 @@ def check(settings: Report) -> None:
 
 def write(settings: Report, output: Output) -> None:
     model = load(settings.model)
+    model.check_metrics(settings.scoring or "score")
+    if has_classes(model) and settings.positive is not None:
+        model.choose_positive(settings.positive)
     rows = None if settings.data is None else _rows(model, settings, output)
     scoring = (settings.scoring, settings.positive)
     found = write_report_on(model, settings.out, rows, settings.examples, *scoring)
@@ -33,10 +36,10 @@ def write(settings: Report, output: Output) -> None:
 def _rows(model: Any, settings: Report, output: Output) -> Rows:
     """Data that lack the target still show what the rules cover, and give examples."""
     try:
-        return rows_for(model, open_for(model, settings, labelled=has_target(model)))
+        open_rows, labelled = outline_for(model, settings, labelled=True), True
     except InputError as error:
         if settings.target is not None or settings.scoring:
             raise
-        rows = rows_for(model, open_for(model, settings), labelled=False)
+        open_rows, labelled = outline_for(model, settings, labelled=False), False
         output.note(f"The report will have no scores. {error}")
-        return rows
+    return rows_for(model, open_rows(), labelled)

@@ -64,22 +64,22 @@ class Scores:
 
     def show(self, output: Output) -> None:
         facts, tally = self.to_dict(), self.tally
-        rows = [{"metric": name, "score": score} for name, score in facts["scores"].items()]
-        for row in rows:
-            if "folds" in facts:
-                row["sd of folds"] = _spread([fold[row["metric"]] for fold in facts["folds"]])
-            if self.without_threshold:
-                row["without threshold"] = facts["without_threshold"][row["metric"]]
-            if facts["baseline"]:
-                row["baseline"] = facts["baseline"].get(row["metric"])
-        output.table(rows)
+        names, columns = facts["scores"], {"score": facts["scores"]}
+        if "folds" in facts:
+            columns["sd of folds"] = {n: _spread([f[n] for f in facts["folds"]]) for n in names}
+        if self.without_threshold:
+            columns["without threshold"] = facts["without_threshold"]
+        if facts["baseline"]:
+            columns["baseline"] = facts["baseline"]
+        rows = [[name, *(column.get(name) for column in columns.values())] for name in names]
+        output.table([["metric", *columns], *rows])
         if isinstance(tally, NumberTally) and facts["baseline"]:
             output.say("The baseline always predicts the mean.")
         if isinstance(tally, ClassTally):
             largest = tally.labels[tally.confusion.sum(axis=1).argmax()]
             about = "" if tally.positive is None else f" The positive class is {tally.positive!r}."
             output.say(f"The baseline always predicts the largest class, {largest!r}.{about}\n")
-            show_confusion(tally.labels, tally.confusion, output)
+            _show_confusion(tally.labels, tally.confusion, output)
 
 
 def _spread(scores: list[float]) -> float | None:
@@ -87,7 +87,7 @@ def _spread(scores: list[float]) -> float | None:
     return float(np.std(defined)) if len(defined) > 1 else None
 
 
-def show_confusion(labels: Sequence[Any], confusion: np.ndarray, output: Output) -> None:
+def _show_confusion(labels: Sequence[Any], confusion: np.ndarray, output: Output) -> None:
     """The whole matrix for a few classes, and a line for each of many."""
     cells = confusion.astype(np.int64) if (confusion % 1 == 0).all() else confusion
     if len(labels) <= _MOST_CLASSES_IN_A_MATRIX:

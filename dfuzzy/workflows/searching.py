@@ -12,8 +12,9 @@ from dfuzzy.errors import InputError
 from dfuzzy.selection.checkpoint import remove_checkpoint
 from dfuzzy.selection.search import GridSearchCV, RandomizedSearchCV, SearchProgress
 from dfuzzy.tables.output import check_destination, write_table
+from dfuzzy.tables.phrases import plural
 from dfuzzy.workflows import models, training
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Search
 
 _CANDIDATES_SHOWN = 10
@@ -45,7 +46,7 @@ def search(settings: Search, output: Output) -> None:
     fitted = training.fit(job, output, _OPTIMISTIC)
     if settings.results:
         write_table(settings.results, table)
-        output.note(f"Wrote {count(len(table), 'candidate')} to {settings.results}.")
+        output.note(f"Wrote {plural(len(table), 'candidate')} to {settings.results}.")
     remove_checkpoint(checkpoint)
     if settings.json:
         candidates = table.head(_CANDIDATES_SHOWN).to_dict("records")
@@ -86,7 +87,7 @@ def _run_search(
 def _report(output: Output, checkpoint: str, state: SearchProgress) -> None:
     if state.done == state.resumed:
         resumed = f" {state.resumed:,} are done already." if state.resumed else ""
-        output.note(f"Searching: {count(state.total, 'fit')}, kept in {checkpoint}.{resumed}")
+        output.note(f"Searching: {plural(state.total, 'fit')}, kept in {checkpoint}.{resumed}")
     best = ""
     if state.best_params is not None:
         best = f"best {state.metric} {state.best_score:.4f} with {_assignments(state.best_params)}"
@@ -120,6 +121,6 @@ def _ranked(results: dict[str, Any], metrics: tuple[str, ...]) -> pd.DataFrame:
 
 def _show(table: pd.DataFrame, metric: str, output: Output) -> None:
     shown = table.drop(columns="error", errors="ignore").head(_CANDIDATES_SHOWN)
-    output.say(f"The best of {count(len(table), 'candidate')}, by mean {metric} over the folds:")
-    output.table(shown.to_dict("records"))
+    output.say(f"The best of {plural(len(table), 'candidate')}, by mean {metric} over the folds:")
+    output.table([list(shown), *shown.itertuples(index=False, name=None)])
     output.say("")

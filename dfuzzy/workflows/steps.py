@@ -244,7 +244,7 @@ class Evaluate(Scoring, Reading):
     json: bool = _json()
 
 
-@step("rules", "models:show_rules", reads_rows=False)
+@step("rules", "rules:show_rules", reads_rows=False)
 class Rules(Settings):
     """Print a saved model's rules."""
 

@@ -1,6 +1,7 @@
 """The study step: from a pipeline file's tables to estimators and data sets."""
 
 import os
+from collections.abc import Callable
 from dataclasses import fields
 from inspect import signature
 from pathlib import PurePath
@@ -11,11 +12,13 @@ from dfuzzy.errors import InputError, suggest
 from dfuzzy.selection.entrants import Entrant, check_parameter_names
 from dfuzzy.selection.study import Design, Problem, check_study, run_study
 from dfuzzy.storage.registry import estimator_class
-from dfuzzy.tables.opening import open_dataset
+from dfuzzy.tables.opening import outline_dataset
 from dfuzzy.tables.options import ReadOptions
+from dfuzzy.tables.phrases import plural
 from dfuzzy.workflows.checking import within_reach
 from dfuzzy.workflows.options import Settings, option
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.output import Output
+from dfuzzy.workflows.pipeline import located
 from dfuzzy.workflows.steps import Study
 
 
@@ -37,7 +40,8 @@ def check(settings: Study) -> None:
 
 
 def study(settings: Study, output: Output) -> None:
-    problems = [_problem(table, settings.data) for table in settings.datasets]
+    openers = [_outline(table, settings.data) for table in settings.datasets]
+    problems = [open_problem() for open_problem in openers]
     entrants, design = _entrants(settings), _design(settings)
     names = [problem.name for problem in problems]
     metric = check_study(names, entrants, design)[1][0]
@@ -50,7 +54,7 @@ def study(settings: Study, output: Output) -> None:
     output.say(f"Mean {metric} on held-out rows:")
     rows = [[name, *(means[name, entrant.name] for entrant in entrants)] for name in names]
     output.table([["data set", *(entrant.name for entrant in entrants)], *rows])
-    output.say(f"{settings.out} holds {count(len(results), 'fit')}.")
+    output.say(f"{settings.out} holds {plural(len(results), 'fit')}.")
 
 
 def _design(settings: Study) -> Design:
@@ -68,18 +72,17 @@ def _dataset_name(table: dict[str, Any]) -> str:
     return table.get("name", PurePath(table["path"].removesuffix(".gz")).stem)
 
 
-def _problem(table: dict[str, Any], folder: str | None) -> Problem:
+def _outline(table: dict[str, Any], folder: str | None) -> Callable[[], Problem]:
+    """Check a data set's columns, so that a fault does not wait for the others' rows."""
     name, options = _dataset_name(table), {k.replace("-", "_"): v for k, v in table.items()}
     path, positive = os.path.expanduser(options.pop("path")), options.pop("positive", None)
     options.pop("name", None)
     if folder and "://" not in path:
         path = os.path.join(os.path.expanduser(folder), path)
-    try:
-        dataset = open_dataset(path, **options)
-        dataset.require_target()
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    return Problem(name, within_reach(dataset).rows(), positive)
+    with located(name):
+        outline, open_rows = outline_dataset(path, **options)
+        outline.require_target()
+    return located(name)(lambda: Problem(name, within_reach(open_rows()).rows(), positive))
 
 
 def _entrants(settings: Study) -> list[Entrant]:

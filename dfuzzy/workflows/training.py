@@ -10,15 +10,17 @@ import numpy as np
 from dfuzzy.blocks import Rows, run
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.folds import Fold, make_folds
+from dfuzzy.folds.schemes import read_gap
 from dfuzzy.metrics import FINE_RANKING
 from dfuzzy.selection.positive import settle_positive
 from dfuzzy.selection.threshold import ThresholdGoal
 from dfuzzy.storage import save
 from dfuzzy.tables.dataset import Dataset
+from dfuzzy.tables.phrases import plural
 from dfuzzy.workflows import models
-from dfuzzy.workflows.datasets import open_data, rows_for
+from dfuzzy.workflows.datasets import check_roles, outline_data, rows_for
 from dfuzzy.workflows.holding_out import Scheme, Scorecard, choose_scheme, plan_fit_and_folds
-from dfuzzy.workflows.output import Output, count
+from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.scores import Scores, choose_metrics
 from dfuzzy.workflows.steps import Fitting
 from dfuzzy.workflows.values import parse_value
@@ -45,6 +47,7 @@ def check(settings: Fitting) -> None:
     if settings.out and os.path.isdir(settings.out):
         raise InputError(f"{settings.out} is a folder. Name a file for the model, such as m.dfz.")
     _threshold_goal(settings)
+    read_gap(settings.gap or 0)
     models.check_without_data(settings)
 
 
@@ -55,16 +58,23 @@ def train(settings: Fitting, output: Output) -> None:
 
 
 def prepare(settings: Fitting, output: Output, must_hold_out: bool = False) -> Job:
-    dataset = open_data(settings)
-    model = models.new_model(settings, for_bags=dataset.bags is not None)
+    outline, open_rows = outline_data(settings)
+    model = models.new_model(settings, for_bags="bags" in outline.origin.roles)
+    check_roles(model, outline)
+    goal, fixed = _threshold_goal(settings), _fixed_threshold(settings)
+    has_threshold = goal is not None or fixed is not None
+    if has_threshold and not models.has_classes(model):
+        raise InputError("A decision threshold needs two classes, and this model has none.")
+    if settings.gap and "time" not in outline.origin.roles:
+        raise InputError("gap needs the rows' times. Name their column with --time.")
+    dataset = open_rows()
     rows = rows_for(model, dataset)
     output.note(str(dataset.summary()))
     classes, positive = np.empty(0), None
     if models.has_classes(model):
         classes, positive = settle_positive(rows, settings.positive, settings.scoring, model)
     metrics = choose_metrics(model, settings, positive)
-    goal, fixed = _threshold_goal(settings), _fixed_threshold(settings)
-    if (goal or fixed is not None) and len(classes) != 2:
+    if has_threshold and len(classes) != 2:
         raise InputError(f"A decision threshold needs two classes, and there are {len(classes)}.")
     must_hold_out = must_hold_out or settings.asks_for_scores or goal is not None
     folds, scheme = [], choose_scheme(settings, dataset)
@@ -83,6 +93,7 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
     tallied = card._replace(metrics=(*card.metrics, FINE_RANKING)) if goal else card
     tallies = run(plan_fit_and_folds(model, job.folds, tallied, job.target_name), job.rows)
     model.training_ = replace(model.training_, bag_name=job.dataset.origin.roles.get("bags"))
+    model.schema_ = replace(model.schema_, missing=job.dataset.origin.missing)
     model.warn_of_training_data()
     if failures := [tally for tally in tallies if isinstance(tally, InputError)]:
         cause = InputError(f"The training rows of a fold cannot be fitted. {failures[0]}")
@@ -104,7 +115,7 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
 def _show(job: Job, scores: Scores | None, caveat: str, output: Output) -> None:
     model, out = job.model, job.settings.out
     if scores:
-        scored = count(scores.tally.n_rows, "bag" if models.takes_bags(model) else "row")
+        scored = plural(scores.tally.n_rows, "bag" if models.takes_bags(model) else "row")
         caveat = caveat and f"; {caveat}"
         output.say(f"Held-out scores on {scored} ({job.scheme.words}{caveat}):")
         scores.show(output)

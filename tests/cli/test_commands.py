@@ -236,3 +236,19 @@ def test_the_quick_start(cli):
     result = cli(f"run {PIPELINES}/quickstart.toml")
     assert "Held-out scores on 569 rows" in result.out and "malignant" in result.out
     assert dfuzzy.load("out/quickstart/model.dfz").training_.n_rows == 569
+
+
+@pytest.mark.parametrize("through_a_store", [False, True])
+def test_a_model_remembers_its_missing_markers(cli, patients, through_a_store):
+    gappy = pd.read_csv("sick.csv")
+    gappy.loc[::3, "age"] = np.nan
+    gappy.to_csv("gaps.csv", index=False)
+    gappy.fillna({"age": -999}).to_csv("marked.csv", index=False)
+    data = "marked.csv --target sick --missing -999,-99"
+    if through_a_store:
+        cli(f"ingest {data} --out s.zarr")
+        data = "s.zarr --drop town"
+    assert cli(f"train {data} --model tsk --cv 0 --out m.dfz").status == 0
+    for name in ("gaps", "marked"):
+        assert "outside" not in cli(f"predict m.dfz {name}.csv --out {name}.out.csv").err
+    assert Path("marked.out.csv").read_text() == Path("gaps.out.csv").read_text()

@@ -60,7 +60,7 @@ def test_a_log_gets_few_lines_and_time_left_ignores_resumed_work():
 
 
 def test_tables_line_up_with_wide_letters_and_gaps():
-    rows = [{"name": "中文", "n": 1200, "score": None}, {"name": "a\nb", "n": 3, "score": 0.5}]
+    rows = [["name", "n", "score"], ["中文", 1200, None], ["a\nb", 3, 0.5]]
     assert table_text(rows).splitlines() == [
         "name      n   score",
         "中文  1,200       -",

@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import dfuzzy
+from dfuzzy.tables import opening
 from dfuzzy.workflows import prediction
 
 TRAIN = "train patients.csv --target risk --out m.dfz"
@@ -59,6 +61,7 @@ def snapshot():
         ("predict m.dfz patients.csv --out sick.csv --instances i.csv", "for bags"),
         ("evaluate m.dfz sick.csv", "risk"),
         ("rules m.dfz --format jsno", "text, json"),
+        ("rules m.dfz --workers 2", "reads no rows"),
         ("run patients.csv", "not valid TOML"),
     ],
 )
@@ -89,3 +92,34 @@ def test_a_failure_while_writing_keeps_the_old_file(cli, model, monkeypatch, err
     before, result = snapshot(), cli("predict m.dfz patients.csv --out sick.csv")
     assert result.status == status and words in result.err
     assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("train patients.csv", "--target"),
+        (f"{TRAIN} --model isfc", "--bags"),
+        (f"{TRAIN} --gap 7D", "--time"),
+        (f"{TRAIN} --time age --gap soon", "'soon'"),
+        (f"{TRAIN} --model tsk-regressor --threshold 0.3", "two classes"),
+        ("evaluate unnamed.dfz patients.csv", "--target"),
+        ("report rules.dfz patients.csv --scoring acuracy --out r.html", "'accuracy'"),
+        ("report rules.dfz patients.csv --positive hihg --out r.html", "'high'"),
+        ("correct rules.dfz patients.csv --drop-rules R99 --out n.dfz", "no rule 'R99'"),
+        ("run study.toml", "second: "),
+    ],
+)
+def test_refusals_do_not_wait_for_the_rows(cli, patients, monkeypatch, line, words):
+    X, y = patients
+    model = dfuzzy.IDTSKClassifier(max_rules=2, random_state=0)
+    dfuzzy.save(model.fit(X, y.to_numpy()), "unnamed.dfz")
+    dfuzzy.save(model.fit(X, y), "rules.dfz")
+    Path("study.toml").write_text("""[[step]]
+        run = "study"
+        out = "s.csv"
+        estimators = [{model = "tsk"}]
+        datasets = [{path = "sick.csv", target = "sick"}, {path = "patients.csv", name = "second"}]
+    """)
+    monkeypatch.setattr(opening, "_opened", lambda *_: pytest.fail("The rows were read."))
+    result = cli(line)
+    assert result.status == 1 and words in result.err

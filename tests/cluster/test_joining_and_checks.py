@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 import dfuzzy
 from dfuzzy.errors import ClusterError, InputError, without_secrets
 from dfuzzy.tables import buckets, opening
-from dfuzzy.workflows import checking, joining
+from dfuzzy.workflows import checking, joining, versions
 from tests.cluster.deployment import SECRET, make_certificates, s3_settings
 from tests.cluster.workloads import as_options, table, training
 
@@ -107,8 +107,8 @@ def test_a_worker_with_another_version_is_named(doomed, command, tmp_path):
 
 def test_a_later_patch_of_a_library_is_compatible():
     ours = {"dfuzzy": "1.2.3", "numpy": "2.3.1", "pandas": "3.0.0"}
-    assert checking._differences(ours | {"numpy": "2.3.9"}, ours) is None
-    fault = checking._differences(ours | {"numpy": "2.4.1", "pandas": None}, ours)
+    assert versions._differences(ours | {"numpy": "2.3.9"}, ours) is None
+    fault = versions._differences(ours | {"numpy": "2.4.1", "pandas": None}, ours)
     assert "has numpy 2.4.1, no pandas. Install numpy==2.3.1 pandas==3.0.0" in fault
 
 

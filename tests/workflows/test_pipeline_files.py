@@ -114,3 +114,11 @@ def test_any_range_gives_values_or_a_named_error(text):
         assert isinstance(parse_choices(text), list)
     except InputError as error:
         assert repr(text) in str(error)
+
+
+@pytest.mark.parametrize("tag", ["007", "2024.10", "2024_01", "1e3", "12"])
+def test_a_text_variable_is_set_as_it_was_typed(read, tag):
+    step = 'run = "example"\nname = "synthetic"\nout = "${tag}/t.csv"\nrows = "${rows}"'
+    read(f'[variables]\ntag = "a"\nrows = 5\n[[step]]\n{step}')
+    pipeline = pipeline_from(parse(["run", "p.toml", "--set", f"tag={tag}", "--set", "rows=1_000"]))
+    assert (pipeline.steps[0][1].out, pipeline.steps[0][1].rows) == (f"{tag}/t.csv", 1000)
