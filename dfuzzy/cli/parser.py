@@ -94,7 +94,7 @@ def _build_parser() -> argparse.ArgumentParser:
 
 
 def _usage(option: Option) -> str:
-    word = option.metavar or option.name.upper()
+    word = option.placeholder
     if not option.positional:
         return f"--{option.key} {word}"
     word += "..." * (option.kind is tuple)
@@ -121,9 +121,8 @@ def _argument_details(option: Option) -> dict[str, Any]:
     if option.kind is bool:
         action = "store_true" if option.default is False else argparse.BooleanOptionalAction
         return details | {"action": action}
-    details["metavar"] = option.metavar or ("NAME=VALUE" if option.kind is dict else None)
+    details["metavar"] = option.placeholder
     if option.positional:
-        details["metavar"] = option.metavar or option.name.upper()
         many, optional = option.kind is tuple, not option.required
         return details | {"nargs": "+" if many else "?" if optional else None}
     if option.kind is dict:

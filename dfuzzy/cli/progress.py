@@ -1,6 +1,7 @@
 """Progress: bars in a terminal, and a plain line now and then in a log."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TextIO
@@ -17,12 +18,15 @@ class Meter:
     activity: str
     first_done: int
     started: float
+    number: int
     done: int = 0
     total: int | None = None
     detail: str = ""
 
     def text(self, now: float) -> str:
         parts = [f"{self.done:,} of {self.total:,}" if self.total else f"{self.done:,}"]
+        if self.number > 1:
+            parts[0] += f" in pass {self.number:,}"
         if self.total and self.first_done < self.done < self.total:
             pace = (now - self.started) / (self.done - self.first_done)
             parts.append(f"about {duration(pace * (self.total - self.done))} left")
@@ -35,11 +39,13 @@ class Display:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.clock = clock
         self.meters: dict[str, Meter] = {}
+        self._runs: Counter[str] = Counter()
 
     def update(self, level: str, activity: str, done: int, total: int | None, detail: str) -> None:
         meter = self.meters.get(level)
         if meter is None or meter.activity != activity or done < meter.done:
-            meter = self.meters[level] = Meter(activity, done, self.clock())
+            self._runs[activity] += 1
+            meter = self.meters[level] = Meter(activity, done, self.clock(), self._runs[activity])
         meter.done, meter.total, meter.detail = done, total, detail
         if done == total and "step" in self.meters:
             del self.meters[level]

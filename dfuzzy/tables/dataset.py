@@ -25,6 +25,13 @@ Loader = Callable[[Sequence[str], int], Batch]
 _MOST_CELLS_TO_RECUT = 2**25
 
 
+def _lazy_field(name: str) -> Any:
+    def as_dask_array(self: "Dataset") -> Any:
+        return lazy_collection(self._even(name), np.asarray) if name in self.like.fields else None
+
+    return cached_property(as_dask_array)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """What `open_dataset` returns. Its fields are lazy, and None if the data do not have them.
@@ -89,29 +96,12 @@ class Dataset:
     def X(self) -> Any:
         return lazy_collection(self._even("X"), _show_features)
 
-    @cached_property
-    def y(self) -> Any:
-        return self._lazy("y")
-
-    @cached_property
-    def bags(self) -> Any:
-        return self._lazy("bags")
-
-    @cached_property
-    def weights(self) -> Any:
-        return self._lazy("weight")
-
-    @cached_property
-    def groups(self) -> Any:
-        return self._lazy("groups")
-
-    @cached_property
-    def times(self) -> Any:
-        return self._lazy("times")
-
-    @cached_property
-    def folds(self) -> Any:
-        return self._lazy("folds")
+    y = _lazy_field("y")
+    bags = _lazy_field("bags")
+    weights = _lazy_field("weight")
+    groups = _lazy_field("groups")
+    times = _lazy_field("times")
+    folds = _lazy_field("folds")
 
     @cached_property
     def kept(self) -> Any:
@@ -189,9 +179,6 @@ class Dataset:
         sizes = _even_sizes(*self.shape)
         is_large = self.n_rows * self.shape[1] > _MOST_CELLS_TO_RECUT
         return chunked if is_large or sizes == self.sizes else recut(chunked, sizes)
-
-    def _lazy(self, name: str) -> Any:
-        return lazy_collection(self._even(name), np.asarray) if name in self.like.fields else None
 
 
 def _even_sizes(n_rows: int, n_columns: int) -> tuple[int, ...]:

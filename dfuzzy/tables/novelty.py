@@ -39,7 +39,7 @@ class Novelty:
         if self.unseen:
             examples = abridged([shown(text[:40]) for text in self.examples])
             lines.append(
-                f"Cells with unseen categories: {counted(self.unseen)}, such as {examples}."
+                f"Cells with rare or unseen categories: {counted(self.unseen)}, such as {examples}."
             )
         if self.new_gaps:
             lines.append(f"Missing cells where training had none: {counted(self.new_gaps)}.")

@@ -84,7 +84,7 @@ class Schema:
         if self._categorical and isinstance(X, pd.DataFrame) and 0 < len(X) <= _FEW_ROWS:
             codes = self._code_plain_cells(X)
         if codes is None:
-            table = as_table(self._needed(X))
+            table = as_table(self.adapt(X))
             codes = self.code(table, in_place=bool(table.levels) and table is not X)
         if cells.count_infinite(codes):
             raise infinite_cell_error(self.names[np.isinf(codes).any(axis=0).argmax()])
@@ -114,7 +114,8 @@ class Schema:
                     return None
         return np.array(codes, np.float64).reshape(len(self), len(X)).T.copy()
 
-    def _needed(self, X: Any) -> Any:
+    def adapt(self, X: Any) -> Any:
+        """A DataFrame without spare columns, and with its timestamps as training had them."""
         if isinstance(X, pd.DataFrame) and self.named:
             names = column_names(X)
             if names and names != self.sources and set(self.sources) <= set(names):

@@ -139,6 +139,8 @@ def as_matrix(X: Any) -> Any:
     """Check that X is a table, a DataFrame or a 2-D array, without converting its cells."""
     if scipy.sparse.issparse(X):
         raise TypeError("Sparse input is not supported. Convert it with X.toarray().")
+    if hasattr(type(X), "require_target"):
+        raise InputError("X is a Dataset. Pass its fields: dataset.X, and dataset.y if needed.")
     if not isinstance(X, Table | pd.DataFrame | np.ndarray) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, Table | pd.DataFrame):

@@ -1,10 +1,11 @@
 """Making, loading and showing models."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from dfuzzy.base import Classifier, Regressor
-from dfuzzy.errors import InputError, suggest
+from dfuzzy.base.parameters import check_parameter_names
+from dfuzzy.errors import InputError
 from dfuzzy.storage.registry import estimator_class, model_name
 from dfuzzy.tables.phrases import plural
 from dfuzzy.workflows.steps import DEFAULT_BAG_MODEL, DEFAULT_MODEL, Fitting
@@ -31,7 +32,7 @@ def new_model(settings: Fitting, for_bags: bool) -> Any:
             f"The data are bags of rows, and {name} learns from single rows. "
             f"Use --model {DEFAULT_BAG_MODEL}."
         )
-    check_parameter_names(model, settings.param)
+    check_parameter_names(name, model, settings.param)
     if "positive" in model.get_params():
         model.set_params(positive=settings.positive)
     model.set_params(**settings.param).check_parameters()
@@ -53,14 +54,6 @@ def check_without_data(settings: Fitting, check: Callable[[Any], object] = lambd
             check(new_model(settings, for_bags=True))
         except InputError:
             raise error from None
-
-
-def check_parameter_names(model: Any, names: Iterable[str]) -> None:
-    known = model.get_params()
-    for name in names:
-        if name not in known:
-            hint = suggest(name, known) or f" Its parameters are {', '.join(known)}."
-            raise InputError(f"{model_name(model)} has no parameter {name!r}.{hint}")
 
 
 def describe(model: Any) -> dict[str, Any]:

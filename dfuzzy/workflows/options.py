@@ -22,7 +22,7 @@ _KIND_NAMES = {
 
 @dataclass(frozen=True)
 class Option:
-    """`file` marks a path that the step reads or writes. `parse` reads a table's text values."""
+    """`file` marks a path that the step reads or writes. `parse` reads a table's values."""
 
     help: str
     default: Any = MISSING
@@ -31,7 +31,7 @@ class Option:
     choices: tuple[str, ...] = ()
     least: float | None = None
     file: Literal["read", "written"] | None = None
-    parse: Callable[[str], Any] | None = None
+    parse: Callable[[Any], Any] | None = None
     name: str = ""
     kind: type = str
     item_kind: type = str
@@ -40,6 +40,12 @@ class Option:
     @property
     def key(self) -> str:
         return self.name.replace("_", "-")
+
+    @property
+    def placeholder(self) -> str:
+        """What stands for the value in help."""
+        usual = "FILE" if self.file else {int: "N", dict: "NAME=VALUE"}.get(self.kind)
+        return self.metavar or (None if self.positional else usual) or self.name.upper()
 
     @property
     def required(self) -> bool:
@@ -54,7 +60,7 @@ class Option:
             return tuple(self._single(item, self.item_kind) for item in items)
         value = self._single(value, self.kind)
         if self.kind is dict and (parse := self.parse):
-            return {name: parse(v) if isinstance(v, str) else v for name, v in value.items()}
+            return {name: parse(v) for name, v in value.items()}
         return value
 
     def _single(self, value: Any, kind: type) -> Any:

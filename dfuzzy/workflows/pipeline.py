@@ -86,7 +86,7 @@ def _read_document(path: Path) -> dict[str, Any]:
 
 def _in_place_of(declared: Any, given: Any) -> Any:
     """Typed text as a value. In place of text, 007 or 2024.10 is not respelt as a number."""
-    value = parse_value(given) if isinstance(given, str) else given
+    value = parse_value(given)
     is_respelt = type(value) in (int, float) and str(value) != str(given)
     return given if isinstance(declared, str) and is_respelt else value
 

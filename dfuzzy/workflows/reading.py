@@ -17,7 +17,7 @@ def _hint(source: Field[Any]) -> Any:
 
 def _option(source: Field[Any]) -> Any:
     text = source.metadata["help"].removesuffix(".")
-    metavars = {ColumnName | None: "COL", Sequence[ColumnName]: "COL,...", int | None: "N"}
+    metavars = {ColumnName | None: "COL", Sequence[ColumnName]: "COL,..."}
     metavar = metavars.get(source.type)  # type: ignore[call-overload]
     return option(text[0].lower() + text[1:], default=source.default, metavar=metavar)
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from dfuzzy.base.parameters import check_parameter_names
 from dfuzzy.errors import InputError
 from dfuzzy.selection.checkpoint import remove_checkpoint
 from dfuzzy.selection.search import GridSearchCV, RandomizedSearchCV, SearchProgress
+from dfuzzy.storage.registry import model_name
 from dfuzzy.tables.output import check_destination, write_table
 from dfuzzy.tables.phrases import plural
 from dfuzzy.workflows import models, training
@@ -55,14 +57,13 @@ def search(settings: Search, output: Output) -> None:
 
 def _checked_grid(model: Any, settings: Search) -> dict[str, list[Any]]:
     """A value that no fit would accept is refused now, and not recorded as a failure later."""
-    models.check_parameter_names(model, settings.grid)
-    grid = {name: v if isinstance(v, list) else [v] for name, v in settings.grid.items()}
-    for name, values in grid.items():
+    check_parameter_names(model_name(model), model, settings.grid)
+    for name, values in settings.grid.items():
         if not values:
             raise InputError(f"The grid has no values for {name}. Give at least one.")
         for value in values[:_MOST_VALUES_CHECKED] + values[-1:]:
             clone(model).set_params(**{name: value}).check_parameters()
-    return grid
+    return settings.grid
 
 
 def _run_search(

@@ -59,25 +59,23 @@ def step(name: str, function: str, **details: Any) -> Callable[[S], S]:
 
 class Cluster(Settings, group="where it runs (by default on threads in this process)"):
     workers: int | None = option(
-        "start a local cluster of this many processes", default=None, metavar="N", least=0
+        "start a local cluster of this many processes", default=None, least=0
     )
     memory_limit: str | None = option(
         "the memory of each local worker, such as 2GB", default=None, metavar="SIZE"
     )
     scheduler: str | None = option("join a running cluster", default=None, metavar="ADDRESS")
     scheduler_file: str | None = option(
-        "join the cluster that this file names", default=None, metavar="FILE", file="read"
+        "join the cluster that this file names", default=None, file="read"
     )
     wait_for_workers: int | None = option(
-        "start only when the joined cluster has this many", default=None, metavar="N", least=1
+        "start only when the joined cluster has this many", default=None, least=1
     )
     tls_ca_file: str | None = option(
-        "the joined cluster's certificate authority", default=None, metavar="FILE", file="read"
+        "the joined cluster's certificate authority", default=None, file="read"
     )
-    tls_cert: str | None = option(
-        "this client's certificate", default=None, metavar="FILE", file="read"
-    )
-    tls_key: str | None = option("this client's key", default=None, metavar="FILE", file="read")
+    tls_cert: str | None = option("this client's certificate", default=None, file="read")
+    tls_key: str | None = option("this client's key", default=None, file="read")
 
     def check(self) -> None:
         self.at_most_one("workers", "scheduler", "scheduler_file")
@@ -169,8 +167,8 @@ class Fitting(Deciding, Validating, Scoring, Reading):
     param: dict[str, Any] = option(
         "a parameter of the model; may be repeated", default={}, parse=parse_value
     )
-    seed: int = option("for the model and the folds", default=0, metavar="N", least=0)
-    out: str | None = option("save the model here", default=None, metavar="FILE", file="written")
+    seed: int = option("for the model and the folds", default=0, least=0)
+    out: str | None = option("save the model here", default=None, file="written")
     json: bool = _json()
 
     @property
@@ -196,11 +194,9 @@ class Search(Fitting):
         metavar="NAME=VALUES",
         parse=parse_choices,
     )
-    n_iter: int | None = option(
-        "try only this many random candidates", default=None, metavar="N", least=1
-    )
+    n_iter: int | None = option("try only this many random candidates", default=None, least=1)
     results: str | None = option(
-        "write every candidate's scores here", default=None, metavar="FILE", file="written"
+        "write every candidate's scores here", default=None, file="written"
     )
     checkpoint: str | None = option(
         "where finished fits are kept until the search ends (default: beside --out)",
@@ -223,14 +219,13 @@ class Predict(Reading):
 
     model: str = _model_file()
     data: str = _data()
-    out: str = option("a .csv, .parquet or .zarr to write", metavar="FILE", file="written")
+    out: str = option("a .csv, .parquet or .zarr to write", file="written")
     instances: str | None = option(
-        "for bags, also write each instance's score", default=None, metavar="FILE", file="written"
+        "for bags, also write each instance's score", default=None, file="written"
     )
     explain: int = option(
         "add each row's N largest reasons, or each bag's N most telling instances",
         default=0,
-        metavar="N",
         least=0,
     )
 
@@ -266,7 +261,7 @@ class Correct(Reading):
     model: str = _model_file()
     data: str = _data()
     drop_rules: tuple[str, ...] = option("the ids that `rules` prints", metavar="ID,...")
-    out: str = option("the corrected model's file", metavar="FILE", file="written")
+    out: str = option("the corrected model's file", file="written")
 
 
 @step("report", "reporting:write", checker="reporting:check")
@@ -277,8 +272,8 @@ class Report(Scoring, Reading):
     data: str | None = option(
         "rows to score and plot, best held-out ones", default=None, positional=True, file="read"
     )
-    out: str = option("the .html to write", metavar="FILE", file="written")
-    examples: int = option("show and explain this many real rows", default=0, metavar="N", least=0)
+    out: str = option("the .html to write", file="written")
+    examples: int = option("show and explain this many real rows", default=0, least=0)
 
 
 @step("compare", "comparing:compare_results", reads_rows=False)
@@ -300,12 +295,9 @@ class Compare(Settings):
         "how to write the tables", default="text", choices=("text", "markdown", "latex", "json")
     )
     diagram: str | None = option(
-        "draw the critical-difference diagram: .svg, .png or .pdf",
-        default=None,
-        metavar="FILE",
-        file="written",
+        "draw the critical-difference diagram: .svg, .png or .pdf", default=None, file="written"
     )
-    out: str | None = option("write the tables here", default=None, metavar="FILE", file="written")
+    out: str | None = option("write the tables here", default=None, file="written")
 
 
 @step("study", "study:study", checker="study:check")
@@ -315,7 +307,7 @@ class Study(Settings):
     List them in a pipeline file, as [[step.datasets]] and [[step.estimators]].
     """
 
-    out: str = option("the CSV of results, a row for each fit", metavar="FILE", file="written")
+    out: str = option("the CSV of results, a row for each fit", file="written")
     datasets: tuple[dict[str, Any], ...] = option("tables with a path and its reading options")
     estimators: tuple[dict[str, Any], ...] = option("tables with a model, its params and grid")
     data: str | None = option(
@@ -328,9 +320,9 @@ class Study(Settings):
     holdout: float | None = option(
         "test on this share of the rows, in place of the folds", default=None, metavar="SHARE"
     )
-    repeats: int = option("how often the folds are drawn", default=1, metavar="N", least=1)
+    repeats: int = option("how often the folds are drawn", default=1, least=1)
     inner_folds: int = option("for tuning within a training fold", default=3, metavar="K", least=2)
-    seed: int = option("for the estimators and the folds", default=0, metavar="N", least=0)
+    seed: int = option("for the estimators and the folds", default=0, least=0)
 
     def check(self) -> None:
         if not self.out.lower().endswith(".csv"):
@@ -351,9 +343,7 @@ class ClusterCheck(Reading):
     """Check that a cluster can do the work, as every step does before it starts."""
 
     data: str | None = option("data to try reading", default=None, positional=True, file="read")
-    out: str | None = option(
-        "an output to try; it is left as it is", default=None, metavar="FILE", file="written"
-    )
+    out: str | None = option("an output to try; it is left as it is", default=None, file="written")
     estimator: tuple[str, ...] = option(
         "classes to try importing, such as sklearn.svm.SVC", default=(), metavar="PATH,..."
     )
@@ -368,9 +358,9 @@ class Example(Settings):
         positional=True,
         choices=("breast-cancer", "wine", "digits", "diabetes", "synthetic"),
     )
-    out: str = option("a .csv, .parquet or .zarr to write", metavar="FILE", file="written")
+    out: str = option("a .csv, .parquet or .zarr to write", file="written")
     rows: int | None = option(
-        "the size of the synthetic table (default: 100,000)", default=None, metavar="N", least=1
+        "the size of the synthetic table (default: 100,000)", default=None, least=1
     )
 
     def check(self) -> None:

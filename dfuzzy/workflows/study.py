@@ -8,8 +8,9 @@ from pathlib import PurePath
 from pkgutil import resolve_name
 from typing import Any
 
+from dfuzzy.base.parameters import check_parameter_names
 from dfuzzy.errors import InputError, suggest
-from dfuzzy.selection.entrants import Entrant, check_parameter_names
+from dfuzzy.selection.entrants import Entrant
 from dfuzzy.selection.study import Design, Problem, check_study, run_study
 from dfuzzy.storage.registry import estimator_class
 from dfuzzy.tables.opening import outline_dataset
@@ -20,16 +21,17 @@ from dfuzzy.workflows.options import Settings, option
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.pipeline import located
 from dfuzzy.workflows.steps import Study
+from dfuzzy.workflows.values import parse_choices, parse_value
 
 
 class _Model(Settings):
     model: str = option("a model's name, or an import path such as sklearn.svm.SVC")
-    params: dict[str, Any] = option("the parameters", default={})
+    params: dict[str, Any] = option("the parameters", default={}, parse=parse_value)
 
 
 class _Estimator(_Model):
     name: str | None = option("in the results", default=None)
-    grid: dict[str, Any] = option("values to tune over", default={})
+    grid: dict[str, Any] = option("values to tune over", default={}, parse=parse_choices)
     n_iter: int | None = option("candidates to draw from the grid", default=None, least=1)
     scale: bool = option("standardise numbers for another library's model", default=False)
 

@@ -22,12 +22,14 @@ def split_names(text: str) -> list[str]:
     return [name for row in rows for name in row if name]
 
 
-def parse_value(text: str) -> Any:
-    """A number, true, false, none, a JSON list or table, or else the text itself.
+def parse_value(text: Any) -> Any:
+    """A number, true, false, none, a JSON list or table, or else the value as it is.
 
     >>> [parse_value(text) for text in ("3", "1e-2", "False", "auto", '{"yes": 5}')]
     [3, 0.01, False, 'auto', {'yes': 5}]
     """
+    if not isinstance(text, str):
+        return text
     text = text.strip()
     for convert in (int, float, json.loads):
         try:
@@ -37,14 +39,17 @@ def parse_value(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
-def parse_choices(text: str) -> list[Any]:
+def parse_choices(text: Any) -> list[Any]:
     """The values to try: `a,b,c`, a JSON list, `START:STOP:STEP` or `log:START:STOP:COUNT`.
 
     >>> parse_choices("8,auto"), parse_choices("0.1:0.3:0.1"), parse_choices("log:0.1:10:3")
     ([8, 'auto'], [0.1, 0.2, 0.3], [0.1, 1.0, 10.0])
     """
     if isinstance(listed := parse_value(text), list):
-        return listed
+        # TOML has no null.
+        return [None if item in ("none", "None") else item for item in listed]
+    if not isinstance(text, str):
+        return [text]
     if ":" not in text:
         return [parse_value(item) for item in split_names(text)]
     try:

@@ -71,3 +71,11 @@ def test_tables_line_up_with_wide_letters_and_gaps():
 def test_json_has_null_for_what_is_undefined(capsys):
     Console().json({"scores": np.array([np.nan, -np.inf, 1])})
     assert json.loads(capsys.readouterr().out) == {"scores": [None, None, 1]}
+
+
+def test_a_repeated_pass_is_numbered():
+    lines, clock = [], iter(range(0, 1000, 10))
+    log = LogLines(lines.append, lambda: next(clock))
+    for done in (4, 1):
+        log.update("pass", "sum gradients", done, 4, "")
+    assert [line.partition(": ")[2] for line in lines] == ["4 of 4", "1 of 4 in pass 2"]

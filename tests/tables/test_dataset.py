@@ -188,3 +188,9 @@ def test_a_frame_may_give_timestamps_as_text_or_gaps(write):
     for unclear in ("01/02/2024", 45300):
         with pytest.raises(InputError, match="'at' held timestamps in training"):
             schema.read(pd.DataFrame({"at": [unclear]}))
+
+
+def test_a_dataset_is_not_taken_for_x(csv):
+    dataset = open_dataset(csv, target="class")
+    with pytest.raises(InputError, match=r"dataset\.X"):
+        TSKClassifier().fit(dataset, dataset.y)

@@ -232,3 +232,19 @@ def test_any_text_gives_data_or_a_named_error(tmp_path_factory, tokens):
     except InputError as error:
         assert "fuzz.csv" in str(error)
         assert error.__cause__ is None
+
+
+@pytest.mark.parametrize(
+    ("place", "number", "options", "expected"),
+    [
+        ("DE", "", {}, "NA"),
+        ("DE", "NA", {}, None),
+        ("DE", "", {"missing": "NA"}, None),
+        ("Asia", "", {}, None),
+        ("Asia", "NA", {"categorical": "place"}, "NA"),
+        ("12", "", {"categorical": "place"}, None),
+    ],
+)
+def test_na_is_a_code_among_codes(write, place, number, options, expected):
+    path = write("t.csv", f"place,n\n{place},1\nNA,2\n{place},{number}\n,4\n")
+    assert contents(open_dataset(path, **options))["place"] == [place, expected, place, None]

@@ -70,7 +70,7 @@ def test_novelty_is_summed_up(write, tmp_path):
     new = open_dataset(write("b.csv", "a,b,c\n,5,z\n3,,z\n0,5,x\n1,5,y\n"), schema=schema)
     novelty = write_results(new, tmp_path / "o.csv", doubled, schema=schema)
     assert str(novelty).splitlines() == [
-        "Cells with unseen categories: 2 (c 2), such as z.",
+        "Cells with rare or unseen categories: 2 (c 2), such as z.",
         "Missing cells where training had none: 1 (a 1).",
         "Values outside the training range: 2 (a 2).",
     ]

@@ -6,7 +6,8 @@ import pytest
 
 from dfuzzy import InputError
 from dfuzzy.cli import main
-from dfuzzy.workflows import read_pipeline
+from dfuzzy.workflows import read_pipeline, study
+from dfuzzy.workflows.steps import Study
 from tests.support import mixed_table
 
 STUDY = """
@@ -74,7 +75,7 @@ def test_a_study_and_its_comparison(folder):
         ("n_rules", "n_rule", "Did you mean 'n_rules'"),
         ("n_rules = 2", "n_rules = -2", "n_rules"),
         ("max_depth", "depth", "no parameter 'estimator__depth'"),
-        ("[1, 3]", "3", "list of values"),
+        ("[1, 3]", '"3:1:1"', "not a range"),
         ("sklearn.ensemble.Bag", "sklearn.ensemble.Beg", "Cannot import"),
         ("sklearn.ensemble.BaggingClassifier", "os.getcwd", "not a scikit-learn estimator"),
         ("target", "targte", "Did you mean 'target'"),
@@ -86,3 +87,15 @@ def test_mistakes_are_refused_before_any_work(folder, right, wrong, message):
     (folder / "study.toml").write_text(STUDY.replace(right, wrong))
     with pytest.raises(InputError, match=message):
         read_pipeline("study.toml").prepare()
+
+
+def test_a_study_reads_values_as_a_search_does():
+    forest = {
+        "model": "sklearn.ensemble.RandomForestClassifier",
+        "params": {"max_features": "none"},
+    }
+    forest["grid"] = {"max_depth": [4, "none"], "ccp_alpha": "log:0.1:10:3"}
+    given = {"out": "o.csv", "datasets": [], "estimators": [forest]}
+    (entrant,) = study._entrants(Study.build(given))
+    assert entrant.estimator.max_features is None
+    assert entrant.grid == {"max_depth": [4, None], "ccp_alpha": [0.1, 1.0, 10.0]}

@@ -57,6 +57,11 @@ class Seen:
     def fits(self, date_format: str) -> bool:
         return bool(np.isnat(parse_times(self.texts[:100], date_format)).mean() < 0.5)
 
+    @property
+    def holds_codes(self) -> bool:
+        """Such as those of countries or regions, among which NA is one."""
+        return self.share("^[A-Z]{2}$") >= 0.9
+
     def labels(self) -> dict[str, int]:
         texts, counts = (part.to_pylist() for part in self._count())
         gaps = {*LABEL_GAPS, *self._missing}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -21,7 +22,7 @@ from dfuzzy.tables.columns.inference import (
     target_content,
 )
 from dfuzzy.tables.columns.recipe import Recipe
-from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, LABEL_GAPS, fold
+from dfuzzy.tables.columns.spelling import ANY_NUMBER, CATEGORY_GAPS, LABEL_GAPS, fold
 from dfuzzy.tables.columns.timestamps import ISO, find_date_format
 from dfuzzy.tables.options import ReadOptions
 from dfuzzy.tables.readers.source import Source
@@ -103,7 +104,19 @@ class _Planner:
             return [Reading(name, f"{name} {kind}", kind, date_format=form) for kind in kinds]
         if content == "number":
             return [Reading(name, name, "number")]
-        return [self._category(name, CATEGORY_GAPS, is_truth=content == "truth")]
+        gaps = CATEGORY_GAPS - {"NA"} if self._has_na_as_code(name) else CATEGORY_GAPS
+        return [self._category(name, gaps, is_truth=content == "truth")]
+
+    def _has_na_as_code(self, name: str) -> bool:
+        if (seen := self.seen.get(name)) is None:
+            return False
+        is_asked = name in self.choice.categorical and seen.share(ANY_NUMBER) < 0.5
+        return is_asked or (seen.holds_codes and not self._writes_gaps_as_na)
+
+    @cached_property
+    def _writes_gaps_as_na(self) -> bool:
+        others = (seen for seen in self.seen.values() if not (seen.is_plain or seen.holds_codes))
+        return any("NA" in seen.labels() for seen in others)
 
     def for_model(self, name: str, column: Column) -> Reading:
         is_computed = column.name != column.source and fold(name) != fold(column.name)

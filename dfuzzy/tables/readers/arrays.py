@@ -1,7 +1,8 @@
 """Plain arrays: `.npy` files, and Zarr arrays and groups that other programs wrote."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -26,6 +27,7 @@ _SAFE_CODECS = {
     *("zlib", "lz4", "bz2", "lzma", "delta", "shuffle", "bitround", "quantize", "packbits"),
     *("fixedscaleoffset", "crc32", "adler32", "fletcher32"),
 }
+_CODEC_NAME = re.compile(r'"(?:name|id)": "(?:numcodecs\.)?([^"]*)"')
 
 
 def array_source(
@@ -163,9 +165,9 @@ def choose_array(
 
 
 def _check_zarr_array(array: Any, label: str) -> None:
-    metadata = json.loads(json.dumps(array.metadata.to_dict(), default=_codec_settings))
+    metadata = array.metadata.to_dict()
     chain = [metadata.get(key) for key in ("codecs", "filters", "compressor")]
-    if unknown := set(_codec_names(chain)) - _SAFE_CODECS:
+    if unknown := set(_CODEC_NAME.findall(json.dumps(chain, default=_settings))) - _SAFE_CODECS:
         raise InputError(
             f"{label} uses the codec {unknown.pop()!r}, which dfuzzy does not run. "
             "Save it with Zarr's default codecs."
@@ -177,15 +179,5 @@ def _check_zarr_array(array: Any, label: str) -> None:
         )
 
 
-def _codec_settings(value: Any) -> Any:
+def _settings(value: Any) -> Any:
     return value.get_config() if hasattr(value, "get_config") else str(value)
-
-
-def _codec_names(settings: Any) -> Iterator[str]:
-    if isinstance(settings, dict):
-        names = [settings[key] for key in ("name", "id") if isinstance(settings.get(key), str)]
-        yield from (name.removeprefix("numcodecs.") for name in names)
-        settings = list(settings.values())
-    if isinstance(settings, list):
-        for inner in settings:
-            yield from _codec_names(inner)

@@ -95,6 +95,8 @@ def _format_of(file: File, encoding: str) -> str:
         return "zarr"
     if file.extension in _EXTENSIONS:
         return _EXTENSIONS[file.extension]
+    if file.extension in (".tif", ".tiff", ".png", ".jpg", ".jpeg"):
+        raise InputError(f"{file.label} is an image, not a table. Use dfuzzy.segment in Python.")
     if file.extension not in _SHARED_EXTENSIONS:
         raise InputError(
             f"{file.label}: the extension {file.extension!r} is not known. Name the format with "
