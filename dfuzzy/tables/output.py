@@ -67,10 +67,16 @@ def _as_tables(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
     """Every table gets the types of the first."""
     schema = None
     for frame in frames:
-        columns = [pa.array(series, from_pandas=True) for _, series in frame.items()]
-        table = pa.table(columns, names=list(map(str, frame.columns)))
-        schema = schema or pa.schema([(f.name, _written_type(f.type)) for f in table.schema])
-        yield table.cast(schema)
+        try:
+            table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+            schema = schema or pa.schema([(f.name, _written_type(f.type)) for f in table.schema])
+            table = table.cast(schema)
+        except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+            raise InputError(
+                f"A column to write mixes types ({error.args[-1]}). Save each kept column with "
+                "one type in all files."
+            ) from None
+        yield table
 
 
 def _written_type(kind: pa.DataType) -> pa.DataType:

@@ -9,7 +9,7 @@ from dfuzzy.storage.registry import model_name
 from dfuzzy.tables.dataset import Dataset
 from dfuzzy.tables.opening import ingest, outline_dataset
 from dfuzzy.workflows.checking import within_reach
-from dfuzzy.workflows.models import has_classes, has_target, takes_bags
+from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Ingest
 
@@ -25,7 +25,7 @@ def outline_data(settings: Any, **defaults: Any) -> tuple[Dataset, Callable[[], 
 
 def outline_for(model: Any, settings: Any, labelled: bool) -> Callable[[], Dataset]:
     """Check that data suit a fitted model, which decides the columns. Returns what opens them."""
-    if settings.bags is not None and not takes_bags(model):
+    if settings.bags is not None and not model.takes_bags:
         raise InputError(f"{model_name(model)} predicts single rows. Leave out --bags.")
     outline, open_rows = outline_data(
         settings,
@@ -43,7 +43,7 @@ def open_for(model: Any, settings: Any, labelled: bool = False) -> Dataset:
 
 
 def check_roles(model: Any, outline: Dataset, labelled: bool = True) -> None:
-    if takes_bags(model) and "bags" not in outline.origin.roles:
+    if model.takes_bags and "bags" not in outline.origin.roles:
         raise InputError(
             f"{model_name(model)} works on bags of rows. Name the column of bag ids with --bags."
         )

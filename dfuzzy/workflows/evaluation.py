@@ -7,7 +7,7 @@ from dfuzzy.storage import load
 from dfuzzy.tables.phrases import plural
 from dfuzzy.tables.survey import as_fingerprint, hash_block
 from dfuzzy.workflows.datasets import open_for, rows_for
-from dfuzzy.workflows.models import has_classes, has_target, takes_bags
+from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.scores import Scores, choose_metrics
 from dfuzzy.workflows.steps import Evaluate
@@ -34,5 +34,5 @@ def evaluate(settings: Evaluate, output: Output) -> None:
     if is_training_data and has_target(model):
         (output.note if settings.json else output.say)(ON_TRAINING_DATA)
     if not settings.json:
-        output.say(f"Scores on {plural(tally.n_rows, 'bag' if takes_bags(model) else 'row')}:")
+        output.say(f"Scores on {plural(tally.n_rows, 'bag' if model.takes_bags else 'row')}:")
         scores.show(output)

@@ -11,10 +11,6 @@ from dfuzzy.tables.phrases import plural
 from dfuzzy.workflows.steps import DEFAULT_BAG_MODEL, DEFAULT_MODEL, Fitting
 
 
-def takes_bags(model: Any) -> bool:
-    return getattr(model, "takes_bags", False)
-
-
 def has_classes(model: Any) -> bool:
     return isinstance(model, Classifier)
 
@@ -27,7 +23,7 @@ def new_model(settings: Fitting, for_bags: bool) -> Any:
     """The unfitted estimator, with its parameters and metrics checked."""
     name = settings.model or (DEFAULT_BAG_MODEL if for_bags else DEFAULT_MODEL)
     model = estimator_class(name)(random_state=settings.seed)  # type: ignore[call-arg]
-    if for_bags and not takes_bags(model):
+    if for_bags and not model.takes_bags:
         raise InputError(
             f"The data are bags of rows, and {name} learns from single rows. "
             f"Use --model {DEFAULT_BAG_MODEL}."
@@ -72,9 +68,9 @@ def describe_in_words(model: Any) -> str:
     size = "" if facts["n_rules"] is None else f" with {plural(facts['n_rules'], 'rule')}"
     if hasattr(model, "cluster_centers_"):
         size = f" with {plural(len(model.cluster_centers_), 'cluster')}"
-    seen = plural(model.n_bags_, "bag") if takes_bags(model) else plural(facts["n_rows"], "row")
+    seen = plural(model.n_bags_, "bag") if model.takes_bags else plural(facts["n_rows"], "row")
     return f"{facts['name']}{size} on all {seen}"
 
 
 def has_rules(model: Any) -> bool:
-    return has_target(model) and not takes_bags(model)
+    return has_target(model) and not model.takes_bags

@@ -10,6 +10,8 @@ from typing import Any, Literal, Self, dataclass_transform, get_args, get_origin
 from dfuzzy.errors import InputError, suggest
 from dfuzzy.workflows.values import split_names
 
+Use = Literal["read", "written", "base"]  # a base is a folder that other paths start from
+
 _KIND_NAMES = {
     str: "text",
     int: "a whole number",
@@ -30,7 +32,7 @@ class Option:
     positional: bool = False
     choices: tuple[str, ...] = ()
     least: float | None = None
-    file: Literal["read", "written"] | None = None
+    file: Use | None = None
     parse: Callable[[Any], Any] | None = None
     name: str = ""
     kind: type = str
@@ -138,7 +140,7 @@ class Settings:
         if len(given) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
 
-    def paths(self, use: Literal["read", "written"]) -> list[str]:
+    def paths(self, use: Use) -> list[str]:
         values = (getattr(self, option.name) for option in self.options() if option.file == use)
         return [path for v in values for path in (v if isinstance(v, tuple) else [v]) if path]
 

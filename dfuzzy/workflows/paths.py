@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dfuzzy.errors import InputError, suggest
 
+_DATA_ENDINGS = (".csv", ".tsv", ".gz", ".parquet", ".pq", "zarr.json")
 _REPLACES = "Writing {} would replace a file that this step uses. Choose another name."
 
 
@@ -26,7 +27,7 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
     taken = [Path(p).resolve() for path in _local(inputs) for p in (path, *iglob(path))]
     for path in _local(outputs):
         target = Path(path).resolve()
-        if any(other.is_relative_to(target) for other in taken):
+        if any(other.is_relative_to(target) or _is_data_in(other, target) for other in taken):
             raise InputError(_REPLACES.format(path))
         taken.append(target)
         folder = next((parent for parent in target.parents if parent.exists()), target)
@@ -38,6 +39,14 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
         if url.rstrip("/") in (source.rstrip("/") for source in inputs):
             raise InputError(_REPLACES.format(url))
         check_upload(url)
+
+
+def _is_data_in(folder: Path, file: Path) -> bool:
+    """Whether reading the folder reads the file. Hidden files are skipped, as are models."""
+    if not (file.is_relative_to(folder) and file.exists()):
+        return False
+    is_hidden = any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
+    return not is_hidden and file.name.lower().endswith(_DATA_ENDINGS)
 
 
 def _local(paths: Sequence[str]) -> list[str]:

@@ -30,7 +30,7 @@ class Pipeline:
         written: list[str] = []
         for number, (step, settings) in enumerate(self.steps, start=1):
             with located(f"Step {number} ({step.name})" if len(self.steps) > 1 else ""):
-                check_inputs(settings.paths("read"), written)
+                check_inputs(settings.paths("read") + settings.paths("base"), written)
                 check_outputs(settings.paths("written"), settings.paths("read"))
                 works.append(step.prepare(settings))
             written += settings.paths("written")

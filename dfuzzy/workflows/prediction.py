@@ -20,7 +20,7 @@ from dfuzzy.tables.phrases import plural
 from dfuzzy.tables.results import write_results
 from dfuzzy.tables.table import Table, as_text
 from dfuzzy.workflows.datasets import open_for, rows_for
-from dfuzzy.workflows.models import has_classes, has_target, takes_bags
+from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Predict
 
@@ -34,7 +34,7 @@ def check(settings: Predict) -> None:
 
 def predict(settings: Predict, output: Output) -> None:
     model = load(settings.model)
-    if takes_bags(model):
+    if model.takes_bags:
         return _predict_bags(model, settings, output)
     if settings.instances:
         raise InputError(f"instances is for bags, and {model_name(model)} predicts single rows.")

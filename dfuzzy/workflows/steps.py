@@ -311,7 +311,7 @@ class Study(Settings):
     datasets: tuple[dict[str, Any], ...] = option("tables with a path and its reading options")
     estimators: tuple[dict[str, Any], ...] = option("tables with a model, its params and grid")
     data: str | None = option(
-        "the folder that the paths start from", default=None, metavar="FOLDER", file="read"
+        "the folder that the paths start from", default=None, metavar="FOLDER", file="base"
     )
     scoring: tuple[str, ...] = option(
         "metrics; tuning goes by the first", default=(), metavar="METRIC,..."

@@ -115,7 +115,7 @@ def fit(job: Job, output: Output, caveat: str = "") -> dict[str, Any]:
 def _show(job: Job, scores: Scores | None, caveat: str, output: Output) -> None:
     model, out = job.model, job.settings.out
     if scores:
-        scored = plural(scores.tally.n_rows, "bag" if models.takes_bags(model) else "row")
+        scored = plural(scores.tally.n_rows, "bag" if model.takes_bags else "row")
         caveat = caveat and f"; {caveat}"
         output.say(f"Held-out scores on {scored} ({job.scheme.words}{caveat}):")
         scores.show(output)

@@ -123,3 +123,12 @@ def test_refusals_do_not_wait_for_the_rows(cli, patients, monkeypatch, line, wor
     monkeypatch.setattr(opening, "_opened", lambda *_: pytest.fail("The rows were read."))
     result = cli(line)
     assert result.status == 1 and words in result.err
+
+
+def test_a_file_of_the_input_folder_is_not_replaced(cli, model):
+    Path("parts").mkdir()
+    Path("patients.csv").rename("parts/1.csv")
+    before, result = snapshot(), cli("predict m.dfz parts --out parts/1.csv")
+    assert "would replace" in result.err and snapshot() == before
+    for _ in range(2):
+        assert cli("predict m.dfz parts --out parts/_results.csv").status == 0

@@ -82,3 +82,10 @@ def test_novelty_counts_the_cells_of_every_tile():
     found = find_novelty(Table(values), Schema(columns, named=False))
     expected = ((values < [-1, -2, -3]) | (values > 2)).sum(axis=0)
     assert found.out_of_range == dict(zip("abc", expected, strict=True))
+
+
+@pytest.mark.parametrize("ids", [[[1], ["k2"]], [[1, "k2"]], [[1], [2.5]]])
+def test_a_column_of_mixed_types_is_refused(tmp_path, ids):
+    with pytest.raises(InputError, match="mixes types"):
+        write_table(tmp_path / "o.csv", (pd.DataFrame({"id": part}) for part in ids))
+    assert not list(tmp_path.iterdir())
