@@ -1,7 +1,6 @@
 """What the learners on bags share: both forms of input, one against the rest, and prediction."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,10 +12,11 @@ from dfuzzy.bags.explaining import plan_explanation
 from dfuzzy.bags.forms import bag_rows
 from dfuzzy.bags.ground import Ground, choose_space, is_sparse, lay_ground
 from dfuzzy.bags.model import BagModel, Detector, Verdicts, judge_bags
-from dfuzzy.base import Classifier, Number, TrainingSummary, Whole
+from dfuzzy.base import Classifier, Number, Whole
+from dfuzzy.base.estimator import name_of
+from dfuzzy.base.outputs import decide
 from dfuzzy.base.parameters import draw_seed
-from dfuzzy.base.supervised import decide
-from dfuzzy.blocks import Call, Peek, Plan, Stage, Together, Within, run
+from dfuzzy.blocks import Call, Plan, Rows, Stage, Together, Within, run
 from dfuzzy.clustering.space import Space
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.metrics import ClassTally, Truth
@@ -77,15 +77,9 @@ class BagClassifier(Classifier):
         With a long table, `y` and `sample_weight` hold a value for each row, or one for each bag
         as a dict or a Series by id.
         """
-        if y is None:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
+        self.require_target(y)
         self.check_parameters()
-        name = getattr(y, "name", None) if hasattr(y, "index") else None
-        return self.fit_rows(
-            bag_rows(X, y, sample_weight, bags), None if name is None else str(name)
-        )
+        return self.fit_rows(bag_rows(X, y, sample_weight, bags), name_of(y))
 
     def warn_of_training_data(self) -> None:
         super().warn_of_training_data()
@@ -100,7 +94,9 @@ class BagClassifier(Classifier):
         ground = yield from Stage(lay_ground, self._sample_rows, seed)
         census, survey = ground.census, ground.survey
         counts, weights = census.class_totals(), census.class_totals(census.weights)
-        of_bags = replace(survey.census, classes=census.classes, class_weights=weights)
+        of_bags = replace(
+            survey.census, classes=census.classes, class_rows=counts, class_weights=weights
+        )
         factors = self._class_factors(replace(survey, census=of_bags))
         shifts = np.log(
             factors * (weights.sum() - weights) / (factors @ weights - factors * weights)
@@ -110,13 +106,8 @@ class BagClassifier(Classifier):
             scales.append(False)
         plans = Together(self._learn_model(ground, scale, shifts) for scale in scales)
         found = yield from Within(ground.focus, iter(plans))
-        self.model_ = min(found, key=lambda pair: pair[1])[0]
-        self.__dict__.pop("threshold_", None)  # it was chosen for the earlier fit
-        self.schema_, self.n_skipped_bags_ = survey.schema, len(census) - int(counts.sum())
-        self.training_ = TrainingSummary(
-            survey.n_rows, census.classes, counts, weights, survey.fingerprint, seed, target_name
-        )
-        return self
+        self.n_skipped_bags_ = len(census) - int(counts.sum())
+        return self._keep_fit(min(found, key=lambda pair: pair[1])[0], survey, of_bags, target_name)
 
     def _learn_model(
         self, ground: Ground, scale: bool, shifts: np.ndarray
@@ -140,16 +131,19 @@ class BagClassifier(Classifier):
     def n_bags_(self) -> int:
         return int(self.training_.class_rows.sum())
 
-    def _judge(self, X: Any, bags: Any) -> Verdicts:
-        self._require_fitted()
-        return run(
-            judge_bags(self.schema_, self.model_, False), bag_rows(self._features(X), bags=bags)
-        )
-
-    def _features(self, X: Any) -> Any:
+    def rows_to_judge(
+        self, X: Any, y: Any = None, sample_weight: Any = None, bags: Any = None
+    ) -> Rows:
         """A table may still hold its ids and labels, and other columns that the model ignores."""
-        names, columns = list(self.schema_.sources), list(getattr(X, "columns", ()))
-        return X[names] if self.schema_.named and set(names) < set(columns) else X
+        self._require_fitted()
+        names = list(self.schema_.sources)
+        if self.schema_.named and set(names) < set(getattr(X, "columns", ())):
+            X = X[names]
+        return bag_rows(X, y, sample_weight, bags)
+
+    def _judge(self, X: Any, bags: Any) -> Verdicts:
+        rows = self.rows_to_judge(X, bags=bags)
+        return run(judge_bags(self.schema_, self.model_, False), rows)
 
     def predict(self, X: Any, *, bags: Any = None) -> Any:
         """Each bag's class."""
@@ -180,8 +174,7 @@ class BagClassifier(Classifier):
 
     def predict_bags(self, X: Any, *, bags: Any = None) -> pd.DataFrame:
         """All that one pass tells of each bag; see `plan_predict`."""
-        self._require_fitted()
-        return run(self.plan_predict(), bag_rows(self._features(X), bags=bags))
+        return run(self.plan_predict(), self.rows_to_judge(X, bags=bags))
 
     def explain(  # type: ignore[override]
         self, X: Any, *, bags: Any = None, n_instances: int = 3
@@ -191,8 +184,8 @@ class BagClassifier(Classifier):
         `row_1`, `row_2` and so on count through all instances from 0. Their `score_1`, `score_2`
         rank them, and do not add up to anything.
         """
-        self._require_fitted()
-        return run(plan_explanation(self, n_instances), bag_rows(self._features(X), bags=bags))
+        rows = self.rows_to_judge(X, bags=bags)
+        return run(plan_explanation(self, n_instances), rows)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -220,27 +213,9 @@ class BagClassifier(Classifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, bags: Any = None) -> float:
         """The weighted share of the labelled bags that get their class."""
-        name = self.default_metric
-        return self.tally(X, y, name, sample_weight, bags=bags).scores([name])[name]
-
-    def tally(
-        self,
-        X: Any,
-        y: Any = None,
-        metrics: str | Iterable[str] = "score",
-        sample_weight: Any = None,
-        *,
-        positive: Any = None,
-        bags: Any = None,
-    ) -> ClassTally:
-        """Read the rows once, and count each labelled bag once."""
-        self._require_fitted()
-        rows = bag_rows(self._features(X), y, sample_weight, bags)
-        return run(self.plan_tally(metrics, positive), rows)
+        return self._score(X, y, sample_weight, bags)
 
     def _tally(self, metrics: tuple[str, ...], positive: Any) -> Plan[ClassTally]:
-        if "y" not in (yield from Peek()).fields:
-            raise InputError("Scoring needs the true targets, but y is None.")
         verdicts = yield from judge_bags(self.schema_, self.model_, True)
         census = verdicts.census
         used = census.codes >= 0

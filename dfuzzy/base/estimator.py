@@ -11,11 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from dfuzzy.base.parameters import Whole, check_parameters, draw_seed
-from dfuzzy.blocks import Block, Call, Pass, Plan, Rows, Stage, is_lazy, map_rows, run
+from dfuzzy.blocks import Block, Call, Pass, Peek, Plan, Rows, Stage, is_lazy, map_rows, run
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.metrics import check_metrics
 from dfuzzy.metrics.scorers import NO_WEIGHT
-from dfuzzy.tables.census import Target
+from dfuzzy.tables.census import Census, Target
 from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.schema import Schema
 from dfuzzy.tables.survey import Survey, as_fingerprint, hash_block, survey_rows
@@ -74,19 +74,15 @@ class Estimator(BaseEstimator):
         self.check_parameters()
         seed = yield from Call(draw_seed, self.random_state)
         survey = yield from Stage(survey_rows, self._target, self._sample_rows, seed)
-        self.model_ = yield from self._learn(survey)
+        model = yield from self._learn(survey)
+        return self._keep_fit(model, survey, survey.census, target_name)
+
+    def _keep_fit(self, model: Any, survey: Survey, units: Census, target_name: str | None) -> Self:
+        """`units` counts what has the labels: rows, or bags."""
+        self.model_, self.schema_ = model, survey.schema
+        counts = (survey.n_rows, units.classes, units.class_rows, units.class_weights)
+        self.training_ = TrainingSummary(*counts, survey.fingerprint, survey.seed, target_name)
         self.__dict__.pop("threshold_", None)  # it was chosen for the earlier fit
-        self.schema_ = survey.schema
-        census = survey.census
-        self.training_ = TrainingSummary(
-            survey.n_rows,
-            census.classes,
-            census.class_rows,
-            census.class_weights,
-            survey.fingerprint,
-            seed,
-            target_name,
-        )
         return self
 
     def fit_rows(self, rows: Rows, target_name: str | None = None) -> Self:
@@ -116,6 +112,8 @@ class Estimator(BaseEstimator):
     def plan_tally(self, metrics: str | Iterable[str] = "score", positive: Any = None) -> Plan[Any]:
         """One pass that sums what the metrics need; see `dfuzzy.metrics`."""
         self._require_fitted()
+        if self._target != "none" and "y" not in (yield from Peek()).fields:
+            raise InputError("Scoring needs the true targets, but y is None.")
         tally = yield from self._tally(self.check_metrics(metrics), positive)
         if tally is None:
             raise InputError(NO_WEIGHT)
@@ -135,6 +133,15 @@ class Estimator(BaseEstimator):
         hash_sum = yield from Pass(_recognise_rows, self.schema_)
         return as_fingerprint(hash_sum or 0) == self.training_.fingerprint
 
+    def rows_to_judge(
+        self, X: Any, y: Any = None, sample_weight: Any = None, bags: Any = None
+    ) -> Rows:
+        """Line up rows for the fitted model's plans."""
+        self._require_fitted()
+        if bags is not None:
+            raise InputError(f"{type(self).__name__} predicts single rows. Leave out bags.")
+        return as_rows(X, None if self._target == "none" else y, sample_weight)
+
     def tally(
         self,
         X: Any,
@@ -143,17 +150,16 @@ class Estimator(BaseEstimator):
         sample_weight: Any = None,
         *,
         positive: Any = None,
+        bags: Any = None,
     ) -> Any:
         """Read the rows once. The result has `scores(metrics)` and `baseline(metrics)`."""
-        self._require_fitted()
-        if self._target != "none" and y is None:
-            raise InputError("Scoring needs the true targets, but y is None.")
-        rows = as_rows(X, None if self._target == "none" else y, sample_weight)
-        return run(self.plan_tally(metrics, positive), rows)
+        return run(
+            self.plan_tally(metrics, positive), self.rows_to_judge(X, y, sample_weight, bags)
+        )
 
-    def _score(self, X: Any, y: Any, sample_weight: Any) -> float:
+    def _score(self, X: Any, y: Any, sample_weight: Any, bags: Any = None) -> float:
         name = self.default_metric
-        return self.tally(X, y, name, sample_weight).scores([name])[name]
+        return self.tally(X, y, name, sample_weight, bags=bags).scores([name])[name]
 
     def _map(self, function: Callable[..., Any], X: Any, *args: Any) -> Any:
         """Apply `function(model_, codes, *args)` to the rows of X; lazily if X is on Dask."""

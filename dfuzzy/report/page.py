@@ -32,7 +32,6 @@ from dfuzzy.rules.words import (
     quoted,
     shorten,
 )
-from dfuzzy.selection.inputs import rows_to_judge
 from dfuzzy.tables.atomic import PathLike, replacing
 
 _FEWEST_ROWS_FOR_IMPORTANCES = 50
@@ -63,11 +62,10 @@ def write_report(
     positive : label
         The class that precision, recall and the curves are about.
     """
-    model, rows = fitted_model(model), None
+    model = fitted_model(model)
     if X is None and y is not None:
         raise InputError("y needs its rows. Give X too.")
-    if X is not None:
-        rows = rows_to_judge(model, X, y, sample_weight, bags)
+    rows = None if X is None else model.rows_to_judge(X, y, sample_weight, bags)
     metrics = (scoring,) if isinstance(scoring, str) else tuple(scoring)
     write_report_on(model, out, rows, examples, metrics, positive)
 

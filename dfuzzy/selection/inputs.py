@@ -186,15 +186,3 @@ def _check_fit_params(estimator: Any, params: dict[str, Any]) -> None:
     for name in params.keys() - known:
         hint = suggest(name, [*known, *SPLIT_FIELDS])
         raise InputError(f"{type(estimator).__name__}.fit takes no {name!r}.{hint}")
-
-
-def rows_to_judge(model: Any, X: Any, y: Any, sample_weight: Any, bags: Any) -> Rows:
-    """Line up rows as a fitted model's `score` does."""
-    model._require_fitted()
-    if model.takes_bags:
-        from dfuzzy.bags import bag_rows
-
-        return bag_rows(model._features(X), y, sample_weight, bags)
-    if bags is not None:
-        raise InputError(f"{type(model).__name__} predicts single rows. Leave out bags.")
-    return as_rows(X, None if model._target == "none" else y, sample_weight)

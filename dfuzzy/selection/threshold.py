@@ -17,7 +17,7 @@ from dfuzzy.errors import DataWarning, InputError, suggest
 from dfuzzy.folds import Fold, Shuffled
 from dfuzzy.metrics import FINE_RANKING, ClassTally, Ranking
 from dfuzzy.metrics.counts import COUNT_METRICS, count_metric
-from dfuzzy.selection.inputs import Inputs, for_own_estimator, rows_to_judge
+from dfuzzy.selection.inputs import Inputs, for_own_estimator
 from dfuzzy.selection.positive import settle_positive
 
 
@@ -164,7 +164,7 @@ def tune_threshold(
     if unknown := ids.keys() - {"groups", "times", "bags"}:
         raise TypeError(f"tune_threshold() got an unexpected keyword argument {unknown.pop()!r}")
     if isinstance(cv, str) and cv == "prefit":
-        rows = rows_to_judge(estimator, X, y, sample_weight, ids.get("bags"))
+        rows = estimator.rows_to_judge(X, y, sample_weight, ids.get("bags"))
         model, tally = copy(estimator), _tally_new_rows(estimator, rows, positive)
     else:
         estimator.check_parameters()
