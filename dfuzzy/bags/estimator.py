@@ -139,7 +139,7 @@ class BagClassifier(Classifier):
         names = list(self.schema_.sources)
         if self.schema_.named and set(names) < set(getattr(X, "columns", ())):
             X = X[names]
-        return bag_rows(X, y, sample_weight, bags)
+        return bag_rows(self.schema_.adapt(X), y, sample_weight, bags)
 
     def _judge(self, X: Any, bags: Any) -> Verdicts:
         rows = self.rows_to_judge(X, bags=bags)

@@ -11,7 +11,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from dfuzzy.base.parameters import Whole, check_parameters, draw_seed
-from dfuzzy.blocks import Block, Call, Pass, Peek, Plan, Rows, Stage, is_lazy, map_rows, run
+from dfuzzy.blocks import (
+    Block,
+    Call,
+    Pass,
+    Peek,
+    Plan,
+    Rows,
+    Stage,
+    as_chunked,
+    is_lazy,
+    map_rows,
+    run,
+)
 from dfuzzy.errors import DataWarning, InputError
 from dfuzzy.metrics import check_metrics
 from dfuzzy.metrics.scorers import NO_WEIGHT
@@ -140,6 +152,9 @@ class Estimator(BaseEstimator):
         self._require_fitted()
         if bags is not None:
             raise InputError(f"{type(self).__name__} predicts single rows. Leave out bags.")
+        schema = self.schema_
+        if schema.names != schema.sources:  # timestamps, which are read as in `predict`
+            X = as_chunked(X).map(schema.adapt) if is_lazy(X) else schema.adapt(X)
         return as_rows(X, None if self._target == "none" else y, sample_weight)
 
     def tally(

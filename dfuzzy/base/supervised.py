@@ -56,7 +56,7 @@ class Supervised(Estimator):
         With classes in `y`, also the `class` that it speaks for, its `precision` and its `lift`;
         with numbers, the `mean_target`. Rows count by the strength with which the rule fires.
         """
-        return run(plan_rule_statistics(Explainer(self)), as_rows(X, y, sample_weight))
+        return run(plan_rule_statistics(Explainer(self)), self.rows_to_judge(X, y, sample_weight))
 
     @property
     def feature_importances_(self) -> np.ndarray:

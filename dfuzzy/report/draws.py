@@ -8,7 +8,6 @@ import numpy as np
 from dfuzzy.base.outputs import Outputs, decide
 from dfuzzy.blocks import Block, Pass, reuse, run
 from dfuzzy.kernels.cells import uniform_draws
-from dfuzzy.tables.labels import as_rows
 from dfuzzy.tables.schema import Schema
 
 SAMPLE_ROWS = 4000
@@ -62,4 +61,4 @@ def draw_by_prediction(
 
 
 def sample_of(estimator: Any, X: Any) -> Drawn:
-    return run(iter(Pass(draw_rows, estimator.schema_)), as_rows(X))
+    return run(iter(Pass(draw_rows, estimator.schema_)), estimator.rows_to_judge(X))

@@ -256,3 +256,12 @@ def test_a_bag_is_explained_by_its_planted_instance(name):
     assert (ids[table.row_6.to_numpy(int)] == table.bag).all()
     lazy = model.explain(dd.from_pandas(X, 7), bags=ids, n_instances=7)
     pd.testing.assert_frame_equal(lazy, table)
+
+
+def test_timestamps_as_text_are_scored_as_they_are_predicted():
+    X = pd.DataFrame({"sent": pd.date_range("2024-01-01", periods=200, freq="5h")})
+    y = X.sent.dt.hour > 11
+    model = RULE_MODELS["tree"]().fit(X, y)
+    for rows in X.astype(str), dd.from_pandas(X.astype(str), 3):
+        assert model.score(rows, y) == model.score(X, y) > 0.9
+        pd.testing.assert_frame_equal(model.rule_statistics(rows, y), model.rule_statistics(X, y))
