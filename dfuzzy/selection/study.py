@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.exceptions import FitFailedWarning
 
 from dfuzzy.blocks import Block, Rows, run
 from dfuzzy.blocks.subset import subset
@@ -90,12 +91,15 @@ def run_study(
     places = [(s.problem.name, name, *place) for s in splits for name in keys for place in s.folds]
     done = sum(file.has_scores(*place) for place in places)
     errors: list[Exception] = []
+    said: set[str] = set()
     try:
         for place, arguments in _pending_trials(splits, entrants, design, metrics, file):
             entrant, train, test, *rest = arguments
-            progress(done, len(places), f"{entrant.name} on {place['dataset']}")
+            subject = f"{entrant.name} on {place['dataset']}"
+            progress(done, len(places), subject)
             try:
-                result = entrant.trial(train, test, *rest)
+                with _warning_of(subject, said):
+                    result = entrant.trial(train, test, *rest)
             except ClusterError:
                 raise
             except Exception as error:
@@ -113,6 +117,19 @@ def run_study(
         message = f"{len(errors)} of {len(places)} fits failed; see the column 'error' of {out}."
         warnings.warn(f"{message} The first: {errors[0]}", DataWarning, stacklevel=2)
     return file.frame()
+
+
+@contextmanager
+def _warning_of(subject: str, said: set[str]) -> Iterator[None]:
+    """Pass each warning on once, and say in our own which of the many fits it is about."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for found in caught:
+        is_ours = found.category in (DataWarning, FitFailedWarning)
+        message = f"{subject}: {found.message}" if is_ours else found.message
+        if str(message) not in said:
+            said.add(str(message))
+            warnings.warn_explicit(message, found.category, found.filename, found.lineno)
 
 
 def check_study(
@@ -149,7 +166,8 @@ def _split(
             _, positive = settle_positive(rows, problem.positive, metrics)
         else:
             run(take_census(target), rows)
-        folds = _folds(rows, design, stratify=target == "classes")
+        with _warning_of(problem.name, set()):
+            folds = _folds(rows, design, stratify=target == "classes")
     except InputError as error:
         raise InputError(f"{problem.name}: {error}") from None
     n_folds = len(folds) // design.repeats

@@ -181,3 +181,13 @@ def test_a_holdout_draws_one_stratified_split_in_each_repeat(out):
     assert results[["repeat", "fold", "n_test"]].values.tolist() == [[r, 0, 12] for r in range(3)]
     assert len(set(map(frozenset, Spy.seen))) == 3
     assert [sum(row % 2 for row in rows) for rows in Spy.seen] == [24] * 3
+
+
+def test_warnings_name_their_data_set_and_estimator(out):
+    problem = Problem("wine", as_rows(X, np.where(np.arange(len(Y)) < 2, 9, Y)))
+    entrant = Entrant("tree", DecisionTreeClassifier(), {"max_depth": [2, "deep"]})
+    with pytest.warns(Warning) as caught:
+        run_study([problem], [entrant], DESIGN, out)
+    said = [str(warning.message) for warning in caught]
+    assert any(text.startswith("wine: Class 9 has fewer members") for text in said)
+    assert sum(text.startswith("tree on wine: 2 of 4 fits failed") for text in said) == 1
