@@ -139,7 +139,11 @@ def _choose_categories(
 
 def _numbers_look_like_ids(name: str, values: np.ndarray, span: float, n_rows: int) -> bool:
     """Whole numbers that never repeat, and that count the rows or are named like an id."""
-    if n_rows < _FEWEST_ROWS_FOR_AN_ID or span < n_rows:
+    if n_rows < _FEWEST_ROWS_FOR_AN_ID or span <= 1:
+        return False
+    if values[0] >= 2**53 and _ID_NAME.search(name):  # neighbours this large become one float
+        return True
+    if span < n_rows:
         return False
     if span > 1.5 * n_rows and not _ID_NAME.search(name):
         return False

@@ -1,11 +1,8 @@
 """The `evaluate` step."""
 
-from typing import Any
-
-from dfuzzy.blocks import Pass, Plan, Together, run
+from dfuzzy.blocks import Together, run
 from dfuzzy.storage import load
 from dfuzzy.tables.phrases import plural
-from dfuzzy.tables.survey import as_fingerprint, hash_block
 from dfuzzy.workflows.datasets import open_for, rows_for
 from dfuzzy.workflows.models import has_classes, has_target
 from dfuzzy.workflows.output import Output
@@ -25,9 +22,8 @@ def evaluate(settings: Evaluate, output: Output) -> None:
         positive = model.choose_positive(settings.positive, settings.scoring)
     metrics = choose_metrics(model, settings, positive)
     dataset = open_for(model, settings, labelled=True)
-    plans: list[Plan[Any]] = [model.plan_tally(metrics, positive), iter(Pass(hash_block))]
-    tally, hash_sum = run(iter(Together(plans)), rows_for(model, dataset))
-    is_training_data = as_fingerprint(hash_sum) == model.training_.fingerprint
+    plans = Together([model.plan_tally(metrics, positive), model.plan_is_training_data()])
+    tally, is_training_data = run(iter(plans), rows_for(model, dataset))
     scores = Scores(metrics, [tally])
     if settings.json:
         output.json({**scores.to_dict(), "training_data": is_training_data})

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dfuzzy import InputError, TSKClassifier, ingest, open_dataset
+from dfuzzy import DataWarning, InputError, TSKClassifier, ingest, open_dataset
 from dfuzzy.tables.readers import delimited
 from tests.tables.samples import as_lists, contents, field, measurements, shop
 
@@ -194,3 +194,9 @@ def test_a_dataset_is_not_taken_for_x(csv):
     dataset = open_dataset(csv, target="class")
     with pytest.raises(InputError, match=r"dataset\.X"):
         TSKClassifier().fit(dataset, dataset.y)
+
+
+def test_ids_too_large_for_floats_are_pointed_out():
+    frame = measurements(300).assign(txn_id=np.arange(300) + 2**60)
+    with pytest.warns(DataWarning, match="'txn_id' looks like an id"):
+        TSKClassifier(n_rules=2, random_state=0).fit(frame.drop(columns="class"), frame["class"])
