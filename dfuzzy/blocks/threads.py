@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -55,30 +55,41 @@ def map_in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> Iterat
 
 
 class _BlasLimit:
-    """Holds BLAS at one thread while anyone asks. The limit is process-wide, hence the count.
+    """Holds BLAS at one thread while anyone asks.
 
-    Blocks already keep the cores busy, and BLAS's own threads would change the last bits.
+    Blocks already keep the cores busy, and BLAS's own threads would change the last bits. Some
+    libraries have a limit for each thread. The others have one for the process, hence the count.
     """
 
     def __init__(self) -> None:
+        blas = ThreadpoolController().select(user_api="blas")
+        self._own = blas.select(internal_api="mkl", threading_layer="openmp")
+        others = [
+            lib.filepath for lib in blas.lib_controllers if lib not in self._own.lib_controllers
+        ]
+        self._shared = blas.select(filepath=others)
         self._lock = threading.Lock()
         self._holders = 0
-        self._libraries = ThreadpoolController().select(user_api="blas")
         self._limiter: Any = None
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        # Only the thread that set OpenBLAS's limit may change it, until it leaves a limiter's
+        # `with`. So each change ends in one: the last holder need not be the first.
         with self._lock:
             if not self._holders:
-                self._limiter = self._libraries.limit(limits=1)
+                with self._own.limit():
+                    self._limiter = self._shared.limit(limits=1)
             self._holders += 1
         try:
-            yield
+            with self._own.limit(limits=1) if self._own.lib_controllers else nullcontext():
+                yield
         finally:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._limiter.restore_original_limits()
+                    with self._limiter:
+                        pass
 
 
 one_blas_thread = _BlasLimit().held
