@@ -1,7 +1,7 @@
 """Fuzzy c-means on images and rasters."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Literal
@@ -181,6 +181,9 @@ def _fitted(model: FuzzyCMeans, pixels: Any) -> FuzzyCMeans:
     if model.tol and not model.model_.converged:
         message = f"The centres still moved after max_iter={model.max_iter} passes."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    if isinstance(model.init, str):  # the order in which centres are found depends on the tiles
+        dark_to_bright = np.argsort(model.cluster_centers_.sum(axis=1))
+        model.model_ = replace(model.model_, centres=model.model_.centres[dark_to_bright])
     return model
 
 

@@ -104,3 +104,12 @@ def test_bad_input(image):
         segment(image, MODEL, feature_axis=3)
     with pytest.raises(InputError, match="has 2 bands"):
         segment(image[..., :2], segment(image, MODEL).model, fit=False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clusters_are_numbered_from_dark_to_bright(seed):
+    rng = np.random.default_rng(seed)
+    shades = rng.integers(4, size=(20, 20))
+    image = (60 * shades[..., None] + rng.integers(9, size=(20, 20, 3))).astype(np.uint8)
+    maps = segment(da.from_array(image, (7, 9, 3)), FuzzyCMeans(4, random_state=seed))
+    np.testing.assert_array_equal(maps.labels, shades)
