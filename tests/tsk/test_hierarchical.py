@@ -203,3 +203,11 @@ def test_hard_data_give_a_sensible_model(name):
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(dfuzzy.InputError, match=next(iter(parameters))):
         new(**parameters).fit(*rings(50))
+
+
+def test_a_wide_table_is_searched_on_the_columns_that_matter():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1400, 600)) * rng.uniform(0.01, 100, 600)
+    y = (X[:, 555] > 0) & (np.abs(X[:, 333]) < X[:, 333].std())
+    model = HierarchicalTSKClassifier(random_state=0).fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.88

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dfuzzy.kernels.short_rules import UNUSED, rule_firing
+from dfuzzy.tables.ordering import column_batches
 from dfuzzy.tsk.hierarchical.chain import Premises
 
 RIDGE = 0.75  # a prior of about ±1.6 on what one rule adds to the log-odds
@@ -15,7 +16,22 @@ _RULE_PRICE = 1.0  # in units of chi-squared
 _CONDITION_PRICE = 0.5
 _MOST_GRADES = 2**23
 _FEWEST_CONDITIONS = 256
+_SEARCHED_INPUTS = (100, 512)
 _FAINT = 1e-6
+
+
+def promising_inputs(inputs: np.ndarray, targets: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Of many inputs, those whose value or distance from the mean says most about the targets."""
+    most = int(np.clip(len(weight) // 4, *_SEARCHED_INPUTS))
+    if len(inputs) <= most:
+        return np.arange(len(inputs))
+    fit, shares, merits = _ForwardFit(targets, weight), weight / weight.sum(), np.zeros(len(inputs))
+    for batch in column_batches(np.arange(len(inputs)), len(weight)):
+        centred = inputs[batch] - (inputs[batch] @ shares)[:, None]
+        units = np.abs(centred) @ shares + 1e-300
+        values = np.clip(centred / units[:, None], -3, 3).astype(np.float32)
+        merits[batch] = np.maximum(fit.gains_alone(values), fit.gains_alone(np.abs(values)))
+    return np.sort(np.argsort(-merits, kind="stable")[:most])
 
 
 def choose_rules(
@@ -80,6 +96,12 @@ class _ForwardFit:
             taken.append(best)
         return taken
 
+    def gains_alone(self, values: np.ndarray) -> np.ndarray:
+        """The fall in error from each row of `values`, as the only column."""
+        columns = values * self.root
+        spread = self.spread(columns @ self.root, np.einsum("ij,ij->i", columns, columns))
+        return ((columns @ self.residuals.T) ** 2).sum(axis=1) / spread
+
     def spread(self, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """Σ w (f - mean f)² and the ridge, from Σ w f and Σ w f²."""
         return np.maximum(squares - sums * sums / self.total, 0) + RIDGE
@@ -109,9 +131,7 @@ def _screened(possible: Premises, inputs: np.ndarray, fit: _ForwardFit) -> Premi
         return possible
     merits = np.zeros(len(inputs))
     for batch in _batches(possible, inputs):
-        columns = _only(possible, batch).grades(inputs).astype(np.float32) * fit.root
-        spread = fit.spread(columns @ fit.root, np.einsum("ij,ij->i", columns, columns))
-        gains = ((columns @ fit.residuals.T) ** 2).sum(axis=1) / spread
+        gains = fit.gains_alone(_only(possible, batch).grades(inputs).astype(np.float32))
         np.maximum.at(merits, possible.sources[batch], gains)
     return _only(possible, np.sort(np.argsort(-merits[possible.sources], kind="stable")[:room]))
 

@@ -11,7 +11,7 @@ from dfuzzy.kernels.cells import NUMBER
 from dfuzzy.kernels.softmax import softmax
 from dfuzzy.tables.sample import Sample
 from dfuzzy.tsk.hierarchical.chain import Chain, Fusion, Layer, Premises, tiles
-from dfuzzy.tsk.hierarchical.growing import RIDGE, choose_rules
+from dfuzzy.tsk.hierarchical.growing import RIDGE, choose_rules, promising_inputs
 from dfuzzy.tsk.hierarchical.terms import (
     DECISION_ANCHORS,
     FLAG_ANCHORS,
@@ -125,7 +125,8 @@ def draft_module(
     attention /= np.bincount(sample.y, attention)[sample.y] ** _BALANCE
     fusion = _draw_fusion(chain, projected, reached.standard, attention, settings, rng)
     inputs = reached.inputs(fusion)
-    possible = _possible_premises(chain, inputs, attention, settings.width)
+    offered = promising_inputs(inputs, targets, weight)
+    possible = _possible_premises(chain, inputs, offered, attention, settings.width)
     premises = choose_rules(
         possible, inputs, targets, weight, settings.n_rules, settings.max_conditions, rng
     )
@@ -155,17 +156,17 @@ def _draw_fusion(
 
 
 def _possible_premises(
-    chain: Chain, inputs: np.ndarray, attention: np.ndarray, width: float
+    chain: Chain, inputs: np.ndarray, offered: np.ndarray, attention: np.ndarray, width: float
 ) -> Premises:
     n_features, n_classes = len(chain.features), len(chain.prior)
     decisions = n_features + np.arange(len(chain.layers) * n_classes)
     is_flag = np.zeros(len(inputs), bool)
     is_flag[:n_features] = chain.features.raw.levels != NUMBER
     anchors = np.where(is_flag[:, None], FLAG_ANCHORS, DECISION_ANCHORS)
-    numbers = np.setdiff1d(np.flatnonzero(~is_flag), decisions)
+    numbers = np.setdiff1d(offered[~is_flag[offered]], decisions)
     anchors[numbers] = place_anchors(inputs[numbers], attention, len(chain.layers))
     # With two classes, one probability says it all.
-    offered = np.setdiff1d(np.arange(len(inputs)), decisions[::2] if n_classes == 2 else [])
+    offered = np.setdiff1d(offered, decisions[::2] if n_classes == 2 else [])
     sources, terms = possible_conditions(anchors, is_flag, offered)
     return Premises(anchors, width, sources, terms, np.empty((0, 0), np.int64))
 
