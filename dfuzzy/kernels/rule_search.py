@@ -61,10 +61,13 @@ def _best_term(
 
 
 @subroutine
-def _best_set(sums: np.ndarray, ridge: float, price: float, members: np.ndarray) -> float:
+def _best_set(
+    sums: np.ndarray, ridge: float, price: float, luck: float, members: np.ndarray
+) -> float:
     """The best set of categories: those whose g / h is beyond some category's, or the others.
 
-    Each category that has to be listed, after the first, costs `price`.
+    Each category that has to be listed, after the first, costs `price`. The best of many sets
+    gains by chance, so a list also costs `luck` times the log of the number of lists as long.
     """
     total_g, total_h = 0.0, 0.0
     for b in range(len(sums)):
@@ -72,7 +75,7 @@ def _best_set(sums: np.ndarray, ridge: float, price: float, members: np.ndarray)
         total_h += sums[b, 1]
     best, best_side, best_limit, best_rest = 0.0, 0.0, 0.0, False
     for side in (-1.0, 1.0):
-        g, h, limit = 0.0, 0.0, 1e30
+        g, h, limit, cost = 0.0, 0.0, 1e30, -price
         for size in range(min(len(sums) - 1, 12)):
             ratio, taken = 0.0, -1
             for b in range(len(sums)):
@@ -84,7 +87,8 @@ def _best_set(sums: np.ndarray, ridge: float, price: float, members: np.ndarray)
             g, h, limit = g + sums[taken, 0], h + sums[taken, 1], ratio
             inside = g * g / (h + ridge)
             outside = (total_g - g) ** 2 / (max(total_h - h, 0.0) + ridge)
-            gain = max(inside, outside) - price * size
+            cost += price + luck * np.log(max((len(sums) - 2 - size) / (size + 1), 1.0))
+            gain = max(inside, outside) - cost
             if gain > best:
                 best, best_side, best_limit, best_rest = gain, side, limit, outside > inside
     for b in range(len(sums)):
@@ -109,6 +113,7 @@ def grow_rules(
     trust: np.ndarray,
     ridge: float,
     price: float,
+    luck: float,
 ) -> None:
     """Improve each start s slot by slot, to maximise (Σ f g)² / (Σ f² h + ridge).
 
@@ -145,7 +150,7 @@ def grow_rules(
                 if n_terms[j]:
                     gain, pick = _best_term(own, grades[j], trust[j, : n_terms[j]], ridge, work)
                 else:
-                    gain, pick = _best_set(own, ridge, price / 2, members), OWN_TABLE
+                    gain, pick = _best_set(own, ridge, price / 2, luck, members), OWN_TABLE
                 if gain > best:
                     best, chosen, picks[s, slot] = gain, int(j), pick
                     for b in range(n_bins[j]):

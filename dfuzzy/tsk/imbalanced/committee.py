@@ -25,7 +25,7 @@ from dfuzzy.tsk.imbalanced.layer import add_layer
 from dfuzzy.tsk.imbalanced.lessons import Fold, Material, leaning, squared_error
 
 STYLES = (
-    Style(30.0, 1.5, 2.0, 0.2, (0.6, 0.9, 1, 0.7, 1), column_share=0.35),  # cautious
+    Style(30.0, 1.5, 2.0, 0.2, (0.6, 0.9, 1, 0.7, 1), column_share=0.35, luck=2.0),  # cautious
     Style(3.0, 0.3, 1.0, 0.2, (0.9, 1, 1, 0.8, 1), column_share=0.5),  # bold
     Style(0.5, 0.05, 1.0, 0.2, (0.8, 0.9, 1, 0.7, 1), length=1),  # additive
 )

@@ -20,9 +20,10 @@ class Style:
     """How boldly rules are found and fitted. Penalties are in units of one observation's loss.
 
     `pull` holds ramps near their first place. A condition must promise `price` to be added, and
-    save `upkeep` to stay. `trust` scales the gain of each kind of term in `vocabulary`. A layer
-    makes `starts` proposals for each rule, of up to `length` conditions, on `column_share` of the
-    columns and about `search_rows` rows. The rest is the length and pace of the descent.
+    save `upkeep` to stay; `luck` prices lists of categories. `trust` scales the gain of each kind
+    of term in `vocabulary`. A layer makes `starts` proposals for each rule, of up to `length`
+    conditions, on `column_share` of the columns and about `search_rows` rows. The rest is the
+    length and pace of the descent.
     """
 
     linear_ridge: float
@@ -34,6 +35,7 @@ class Style:
     length: int = MOST_CONDITIONS
     starts: int = 3
     upkeep: float = 0.0
+    luck: float = 0.0
     search_rows: int = 1500
     epochs: float = 20
     least_steps: int = 60

@@ -81,6 +81,7 @@ def _propose(
         np.array(style.trust, np.float32)[vocabulary.kinds],
         style.ridge,
         style.price,
+        style.luck,
     )
     is_ramped = vocabulary.is_ramped[columns]
     tables[is_ramped, : 2 * RAMP] = vocabulary.shapes[columns[is_ramped], picks[is_ramped]]

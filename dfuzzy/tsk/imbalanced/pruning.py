@@ -19,6 +19,8 @@ from dfuzzy.tsk.imbalanced.layer import class_grams
 from dfuzzy.tsk.imbalanced.vocabulary import RAMP
 
 _FAINT = 0.01
+_FLUKE_ROUNDS = 3
+_TRIES_PER_COLUMN = 5  # about as many of a column's conditions are independent of each other
 
 
 def pruned(lesson: Lesson, draft: Draft, style: Style, n_rules: int) -> Draft:
@@ -28,6 +30,29 @@ def pruned(lesson: Lesson, draft: Draft, style: Style, n_rules: int) -> Draft:
     return tuned(lesson, draft, style)
 
 
+def without_flukes(lesson: Lesson, draft: Draft, style: Style) -> Draft:
+    """Drop the rules and conditions that save no more loss than a search finds in noise.
+
+    The best of N idle conditions saves about log N, and a rule pays that once more for its effect.
+    """
+    price = float(np.log(_TRIES_PER_COLUMN * len(lesson.vocabulary)))
+    for _ in range(_FLUKE_ROUNDS):
+        size = _n_factors(lesson, draft).sum()
+        draft = shortened(lesson, draft, price)
+        draft = _best_rules(lesson, draft, style, len(draft), price)
+        if _n_factors(lesson, draft).sum() == size:
+            break
+        draft = tuned(lesson, draft, style, 0.5)
+    return draft
+
+
+def _n_factors(lesson: Lesson, draft: Draft) -> np.ndarray:
+    """Each rule's conditions, with a band counted as two."""
+    columns, shapes = draft.conditions
+    is_band = lesson.vocabulary.is_ramped[columns] & (shapes[..., [1, RAMP + 1]] > 0).all(axis=2)
+    return ((columns != EMPTY) * (1 + is_band)).sum(axis=1)
+
+
 def _first_rows(lesson: Lesson, most: int) -> Lesson:
     """The rows are shuffled, so these stand for all."""
     if len(lesson.weight) <= most:
@@ -35,13 +60,15 @@ def _first_rows(lesson: Lesson, most: int) -> Lesson:
     return lesson.take(np.arange(most), lesson.weight[:most] * (len(lesson.weight) / most))
 
 
-def _best_rules(lesson: Lesson, draft: Draft, style: Style, n_rules: int) -> Draft:
-    """Keep the rules that the others could least make up for.
+def _best_rules(
+    lesson: Lesson, draft: Draft, style: Style, n_rules: int, price: float = 0.0
+) -> Draft:
+    """Keep the rules that the others could least make up for, and that are worth their price.
 
     A rule's worth is the loss of leaving it out, times the share of it that no other feature
     explains. The Hessian alone would overlook a rule that makes its rows certain.
     """
-    if len(draft) <= n_rules:
+    if len(draft) <= (0 if price else n_rules):
         return draft
     features, coefficients = draft.features(lesson), draft.coefficients.astype(np.float64)
     scores, n_inputs = draft.coefficients.T @ features, len(lesson.inputs)
@@ -58,10 +85,14 @@ def _best_rules(lesson: Lesson, draft: Draft, style: Style, n_rules: int) -> Dra
     alone = (coefficients.T**2 * np.einsum("mpp->mp", hessians)).sum(axis=0)
     scale, inverses = costs / np.maximum(alone, 1e-12), np.linalg.inv(hessians)
     kept = np.ones(len(features), bool)
-    for _ in range(len(draft) - n_rules):
+    prices = price * (1 + _n_factors(lesson, draft))
+    for n_left in range(len(draft), 0, -1):
         pivots = np.maximum(np.einsum("mpp->mp", inverses), 1e-12)
         worth = np.where(kept, scale * (coefficients.T**2 / pivots).sum(axis=0), np.inf)
-        worst = n_inputs + int(worth[n_inputs:].argmin())
+        profit = worth[n_inputs:] - prices
+        if n_left <= n_rules and (not price or profit.min() > 0):
+            break
+        worst = n_inputs + int(profit.argmin())
         factors = inverses[:, worst] / pivots[:, worst, None]
         coefficients = coefficients - factors.T * coefficients[worst]
         inverses = inverses - factors[:, :, None] * inverses[:, None, worst]
@@ -71,7 +102,10 @@ def _best_rules(lesson: Lesson, draft: Draft, style: Style, n_rules: int) -> Dra
 
 
 def shortened(lesson: Lesson, draft: Draft, upkeep: float) -> Draft:
-    """Drop each condition, or side of a band, that saves less loss than `upkeep`."""
+    """Drop each condition, or side of a band, that saves less loss than `upkeep`.
+
+    The rule must still fire on much the same rows, or it would become another rule.
+    """
     columns, shapes = (array.copy() for array in draft.conditions)
     coefficients, scores = draft.coefficients.copy(), draft.scores(lesson)
     for k, effect in enumerate(coefficients[len(lesson.inputs) :]):
@@ -87,7 +121,8 @@ def shortened(lesson: Lesson, draft: Draft, upkeep: float) -> Draft:
             before, targets = scores.take(rows, axis=1), lesson.targets.take(rows, axis=1)
             after = before + effect[:, None] * change[rows]
             cost = lesson.weight[rows] @ (log_losses(after, targets) - log_losses(before, targets))
-            if cost < upkeep and scale > 0.5:
+            is_alike = lesson.weight @ change**2 < 0.5 * (lesson.weight @ firing**2)
+            if cost < upkeep and is_alike:
                 scores[:, rows], kept, firing = after, others, wider
                 effect *= scale
                 slot, side = places[part]

@@ -34,15 +34,22 @@ def rounded(
             elif wording.is_ramped:
                 clause = _ramps(wording, shape, cells[wording.source], shares, fineness)
             else:
-                clause = _categories(wording, shape[: len(wording.grades)] > 0.5)
+                clause = _categories(
+                    wording, shape[: len(wording.grades)] > 0.5, cells[wording.source]
+                )
             clauses += [clause] if clause else []
         rules.append(tuple(sorted(clauses, key=lambda clause: clause.column)))
     kept = [k for k, rule in enumerate(rules) if rule and rule not in rules[:k]]
     return Premises(tuple(rules[k] for k in kept)), kept
 
 
-def _categories(wording: Wording, members: np.ndarray) -> Clause:
-    """The last two bins hold the unknown categories and the gaps."""
+def _categories(wording: Wording, members: np.ndarray, cells: np.ndarray) -> Clause:
+    """The last two bins hold unknown categories and gaps; without rows, they shorten the list."""
+    has_gaps, has_unknown = np.isnan(cells).any(), (cells >= len(members) - 2).any()
+    if not has_unknown:
+        members[-2] = 2 * members[:-2].sum() > len(members) - 2
+    if not has_gaps:
+        members[-1] = members[-2]
     listed = tuple(np.flatnonzero(members[:-2] != members[-2]).tolist())
     return Clause(wording.source, None, None, listed, bool(members[-2]), float(members[-1]))
 

@@ -24,7 +24,7 @@ from dfuzzy.tsk.imbalanced.lessons import (
     with_best_linear_ridge,
 )
 from dfuzzy.tsk.imbalanced.model import Clause, CorrectedLinear, Premises
-from dfuzzy.tsk.imbalanced.pruning import pruned
+from dfuzzy.tsk.imbalanced.pruning import pruned, without_flukes
 from dfuzzy.tsk.imbalanced.rounding import rounded
 
 MOST_AUTO_RULES = 100
@@ -45,6 +45,7 @@ _FROM_ROWS = Style(
     price=0.5,
     trust=(0.4, 0.65, 1, 0.5, 1),
     upkeep=2.0,
+    luck=2.0,
     search_rows=12_000,
     epochs=50,
     most_steps=1000,
@@ -125,7 +126,7 @@ def train(
             break
     if not n_layers:
         best = yield from Call(_shrink, course, best, least)
-    outline = yield from Call(_finish, course, best)
+    outline = yield from Call(_finish, course, best, not n_layers)
     if class_factors is None:
         class_factors = yield from Call(_choose_class_factors, course, best)
     model = yield from fit_consequents(survey, outline, class_factors, C)
@@ -206,9 +207,11 @@ def _choose_class_factors(course: Course, draft: Draft) -> np.ndarray:
     return leaning(survey.sample, class_shares(draft.scores(exam)), exam.weight, 1.0)
 
 
-def _finish(course: Course, draft: Draft) -> Outline:
+def _finish(course: Course, draft: Draft, drops_flukes: bool) -> Outline:
     material, sample = course.material, course.material.survey.sample
     draft = tuned(course.whole, draft, course.style, 1.5)
+    if drops_flukes and course.rehearsal is None:
+        draft = without_flukes(course.whole, draft, course.style)
     premises, kept = rounded(draft.conditions, course.whole.vocabulary, sample)
     linear, effects = np.split(draft.coefficients.astype(np.float64), [len(course.whole.inputs)])
     unsearched = np.zeros((len(material.components.spreads) - len(linear), linear.shape[1]))

@@ -260,3 +260,15 @@ def test_rules_can_be_refitted_on_other_rows():
         model.drop_rules(["R1"], X, y.replace("high", "low"))
     with pytest.raises(InputError, match="'age'"):
         model.drop_rules(["R1"], X.drop(columns="age"), y)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_gives_no_rules_and_hides_none(seed):
+    rng, n = np.random.default_rng(seed), 10_000
+    X = pd.DataFrame(rng.normal(size=(n, 5)), columns=list("abcde"))
+    X["zip"], X["job"] = rng.integers(200, size=n).astype(str), rng.integers(40, size=n).astype(str)
+    score = -2 + 3 * (X.a > 0.5) * (X.b < 0) + 4 * (X.job == "7") * (X.c > 0)
+    model = IDTSKClassifier(random_state=0).fit(X, rng.logistic(size=n) < score)
+    used = [{X.columns[c.column] for c in rule} for rule in model.model_.premises.clauses]
+    assert used == [{"a", "b"}, {"c", "job"}]
+    assert "job is 7" in str(model.rules())

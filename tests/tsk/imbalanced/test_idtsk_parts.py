@@ -70,7 +70,7 @@ def test_the_search_finds_the_best_single_condition(seed):
     tables, searched = np.zeros((1, 4, 12), np.float32), np.arange(3, dtype=np.uint32)[None]
     sizes, trust = (np.full(3, 6), np.full(3, 5)), np.ones((3, 5), np.float32)
     starts = (columns, tables, picks, np.array([1]), searched)
-    grow_rules(*starts, g[None], h[None], bins, *sizes, grades, trust, 1.0, 0.0)
+    grow_rules(*starts, g[None], h[None], bins, *sizes, grades, trust, 1.0, 0.0, 0.0)
     firing = np.array([grades[j, bins[:, j]] for j in range(3)])
     gains = (g @ firing) ** 2 / (h @ firing**2 + 1)
     assert gains[columns[0, 0], picks[0, 0]] == pytest.approx(gains.max(), rel=1e-4)
