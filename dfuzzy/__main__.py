@@ -1,6 +1,6 @@
 import sys
 
-from dfuzzy.cli import main
+from dfuzzy.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -10,7 +10,8 @@ from dask.base import is_dask_collection, tokenize
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dfuzzy.blocks.block import concatenate, take
-from dfuzzy.blocks.scheduling import Graph, compute, unique_name
+from dfuzzy.blocks.graphs import Graph, unique_name
+from dfuzzy.blocks.scheduling import compute
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,9 @@ import joblib
 import psutil
 from dask.task_spec import DataNode, Task, TaskRef
 
+from dfuzzy.blocks.graphs import Graph, Opaque, carrying_data, identity, unique_name
 from dfuzzy.blocks.progress import reporting
-from dfuzzy.blocks.scheduling import Graph, active_client, submit, unique_name
+from dfuzzy.blocks.scheduling import active_client, submit
 from dfuzzy.blocks.threads import as_task, inside_task, thread_count
 from dfuzzy.blocks.waiting import gather, released, require_scheduler, wait_for, worker_threads
 
@@ -160,10 +161,9 @@ class _Dispatcher:
         self._batch_size, self._threads_seen = 1, -float("inf")
         # Unlike scattered data, a node of the graph outlives the workers that hold it.
         source, key = unique_name("source"), unique_name("shared")
-        graph: Graph = {source: DataNode(source, _Box(shared))}
-        graph[key] = Task(key, _same, TaskRef(source))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        graph: Graph = {source: DataNode(source, Opaque(shared))}
+        graph[key] = Task(key, identity, TaskRef(source))
+        with carrying_data():
             (self._shared,) = submit(client, graph, [key])
 
     def results(self) -> Iterator[Any]:
@@ -203,25 +203,14 @@ class _Dispatcher:
             # Left alone, the scheduler would keep the tasks where the shared copy is.
             load = Counter(worker for _, worker in self._running.values())
             worker = min(self._threads, key=lambda w: load[w] / self._threads[w], default=None)
-            arguments = (_Box((self._function, batch)), self._shared)
+            arguments = (Opaque((self._function, batch)), self._shared)
             placement = {"workers": [worker], "allow_other_workers": True} if worker else {}
             future = self._client.submit(_run, *arguments, key=unique_name("fits"), **placement)
             self._running[future] = (batch, worker)
             self._finished.add(future)
 
 
-class _Box:
-    """Hides its content from Dask, which would search it for tasks."""
-
-    def __init__(self, content: Any) -> None:
-        self.content = content
-
-
-def _same(box: _Box) -> _Box:
-    return box
-
-
-def _run(work: _Box, shared: _Box) -> tuple[list[Any], float]:
+def _run(work: Opaque, shared: Opaque) -> tuple[list[Any], float]:
     function, batch = work.content
     start = time.perf_counter()
     values = [as_task(function, item, shared.content) for item in batch]

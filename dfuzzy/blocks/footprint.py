@@ -11,9 +11,10 @@ from dask.task_spec import DataNode, Task
 from dask.utils import parse_bytes
 
 from dfuzzy.blocks.block import Block
+from dfuzzy.blocks.graphs import unique_name
 from dfuzzy.blocks.progress import reporting
 from dfuzzy.blocks.rows import DaskRows, MemoryRows, Rows
-from dfuzzy.blocks.scheduling import compute, unique_name, worker_memory
+from dfuzzy.blocks.scheduling import compute, worker_memory
 from dfuzzy.blocks.sweep import Step, sweep_block
 from dfuzzy.blocks.threads import as_task
 

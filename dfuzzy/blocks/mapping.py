@@ -11,8 +11,8 @@ from dask.task_spec import Task
 
 from dfuzzy.blocks.block import concatenate, even_slices, take
 from dfuzzy.blocks.chunked import Chunked, as_chunked, is_lazy, remember_origin
+from dfuzzy.blocks.graphs import Graph, identity, unique_name
 from dfuzzy.blocks.rows import slab_rows
-from dfuzzy.blocks.scheduling import Graph, unique_name
 from dfuzzy.blocks.threads import as_task, map_in_threads, one_blas_thread
 
 _TOO_FEW_FOR_BLAS_THREADS = 4
@@ -56,7 +56,7 @@ def lazy_collection(field: Chunked, present: Callable[[Any], Any] | None = None)
     suffix = () if is_pandas else (0,) * (like.ndim - 1)
     keys = [(name, index, *suffix) for index in range(len(shown.parts))]
     tasks: Graph = {
-        key: Task(key, _identity, part) for key, part in zip(keys, shown.parts, strict=True)
+        key: Task(key, identity, part) for key, part in zip(keys, shown.parts, strict=True)
     }
     graph = HighLevelGraph.from_collections(name, {**shown.graph, **tasks})
     if is_pandas:
@@ -71,7 +71,3 @@ def lazy_collection(field: Chunked, present: Callable[[Any], Any] | None = None)
         collection = da.Array(graph, name, chunks, meta=like)
     remember_origin(collection, field)
     return collection
-
-
-def _identity(block: Any) -> Any:
-    return block

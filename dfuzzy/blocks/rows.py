@@ -1,6 +1,5 @@
 """Aligned fields in blocks, in memory or on Dask, and the passes over them."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,17 +13,10 @@ from dask.utils import parse_bytes
 
 from dfuzzy.blocks.block import Block, even_slices, take
 from dfuzzy.blocks.chunked import Chunked, as_chunked, is_lazy, with_sizes
+from dfuzzy.blocks.graphs import Graph, Opaque, carrying_data, keyed, unique_name
 from dfuzzy.blocks.progress import counted
 from dfuzzy.blocks.records import FAN_IN, attempt, merge_in_order, merge_tree
-from dfuzzy.blocks.scheduling import (
-    Graph,
-    active_client,
-    compute,
-    lanes_by_holder,
-    submit,
-    unique_name,
-    worker_memory,
-)
+from dfuzzy.blocks.scheduling import active_client, compute, lanes_by_holder, submit, worker_memory
 from dfuzzy.blocks.sweep import Step, describe, sweep_block
 from dfuzzy.blocks.threads import as_task, map_in_threads
 from dfuzzy.blocks.waiting import released
@@ -36,6 +28,7 @@ SLAB_CELLS = 2**19
 MOST_BLOCKS_IN_MEMORY = 64
 MANY_STEPS = 40  # in one pass; from here on, the size of their records needs care
 _GATHERED_BYTES = 2**24
+_INLINED_BYTES = 2**21
 
 
 def slab_rows(n_columns: int) -> int:
@@ -107,20 +100,24 @@ class DaskRows(Rows):
 
     def sweep(self, steps: Sequence[Step]) -> tuple[Any, ...]:
         graph, blocks = self.block_tasks(any(step.reads_features for step in steps))
-        shared, name = unique_name("steps"), unique_name("pass")
-        graph[shared] = DataNode(shared, _Steps(steps))
+        name, has_many = unique_name("pass"), len(steps) > MANY_STEPS
+        given: Any = DataNode(None, Opaque(steps))
+        # A task of their own costs the steps two round trips, so only large ones get it.
+        if active_client() and (has_many or len(dumps(steps)) * len(blocks) > _INLINED_BYTES):
+            shared = unique_name("steps")
+            graph[shared], given = DataNode(shared, Opaque(steps)), TaskRef(shared)
         leaves: list[Hashable] = [(name, index) for index in range(len(blocks))]
         for key, block in zip(leaves, blocks, strict=True):
-            graph[key] = Task(key, _sweep_task, block, TaskRef(shared), self.slab_rows)
+            graph[key] = Task(key, _sweep_task, block, given, self.slab_rows)
         level = leaves
-        while len(level) > 1:
+        while len(level) > (1 if has_many else FAN_IN):
             name = unique_name("merge")
             groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]
             level = [(name, index) for index in range(len(groups))]
             for key, group in zip(level, groups, strict=True):
-                graph.update(_merge_tasks(key, group, one_by_one=len(steps) > MANY_STEPS))
+                graph.update(_merge_tasks(key, group, one_by_one=has_many))
         milestones = leaves[:: -(-len(leaves) // 50)]
-        return compute(graph, level, describe(steps), milestones)[0]
+        return merge_in_order(*compute(graph, level, describe(steps), milestones))
 
     def head(self, n_rows: int) -> Block:
         (graph, blocks), key = self.block_tasks(), unique_name("head")
@@ -138,9 +135,7 @@ class DaskRows(Rows):
                 keys.append((name, len(keys)))
                 given = DataNode(None, item)
                 graph[keys[-1]] = Task(keys[-1], _map_task, function, given, TaskRef(shared_key))
-        with warnings.catch_warnings():
-            # Bounded samples travel in the graph on purpose, and no user can act on the warning.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with carrying_data():
             return _regroup(iter(compute(graph, keys, _map_activity(groups))), groups)
 
     @contextmanager
@@ -153,9 +148,8 @@ class DaskRows(Rows):
             yield self
             return
         graph, blocks = self.block_tasks()
-        name = unique_name("held")
-        keys: list[Hashable] = [(name, index) for index in range(len(blocks))]
-        graph.update({k: Task(k, _identity, b) for k, b in zip(keys, blocks, strict=True)})
+        tasks = keyed("held", blocks)
+        graph, keys = graph | tasks, list(tasks)
         if client is None:
             yield MemoryRows(compute(graph, keys, "load rows"), self.like)
             return
@@ -188,7 +182,7 @@ class _HeldOnCluster(DaskRows):
 
     def _sweep_lanes(self, steps: Sequence[Step]) -> tuple[Any, ...]:
         lanes = self._lanes = self._lanes or lanes_by_holder(self._futures)
-        name, given = unique_name("lane"), DataNode(None, _Steps(steps))
+        name, given = unique_name("lane"), DataNode(None, Opaque(steps))
         graph: Graph = {}
         for number, lane in enumerate(lanes):
             blocks = (self._futures[index] for index in lane)
@@ -203,10 +197,6 @@ class _HeldOnCluster(DaskRows):
     @contextmanager
     def held(self) -> Iterator[Rows]:
         yield self
-
-
-class _Steps(list[Step]):
-    """Hides the steps from Dask, which would search a plain list for tasks."""
 
 
 def _merge_tasks(key: Hashable, records: list[Hashable], one_by_one: bool) -> Graph:
@@ -229,19 +219,15 @@ def _assemble(names: tuple[str, ...], start: int, size: int, *fields: Any) -> Bl
     return Block(dict(zip(names, fields, strict=True)), start, size)
 
 
-def _identity(block: Block) -> Block:
-    return block
-
-
 def _head(block: Block, n_rows: int) -> Block:
     return block.cut(slice(0, min(n_rows, len(block))))
 
 
-def _sweep_task(block: Block, steps: Sequence[Step], slab_rows: int) -> tuple[Any, ...]:
-    return as_task(sweep_block, block, steps, slab_rows)
+def _sweep_task(block: Block, steps: Opaque, slab_rows: int) -> tuple[Any, ...]:
+    return as_task(sweep_block, block, steps.content, slab_rows)
 
 
-def _sweep_lane(steps: Sequence[Step], slab_rows: int, *blocks: Block) -> list[tuple[Any, ...]]:
+def _sweep_lane(steps: Opaque, slab_rows: int, *blocks: Block) -> list[tuple[Any, ...]]:
     return [_sweep_task(block, steps, slab_rows) for block in blocks]
 
 

@@ -4,7 +4,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
-from uuid import uuid4
 
 import dask.threaded
 import psutil
@@ -23,12 +22,6 @@ from dfuzzy.blocks.waiting import (
     worker_threads,
 )
 from dfuzzy.errors import InputError
-
-Graph = dict[Hashable, Any]
-
-
-def unique_name(purpose: str) -> str:
-    return f"dfuzzy-{purpose}-{uuid4().hex}"
 
 
 def active_client() -> Any:

@@ -1,17 +1,18 @@
 """Blocks one after another on the driver, for readers and writers of files."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from dask.optimization import cull
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import TaskRef
 
 from dfuzzy.blocks.chunked import Chunked
+from dfuzzy.blocks.graphs import keyed
 from dfuzzy.blocks.progress import report, reporting
-from dfuzzy.blocks.scheduling import Graph, compute, unique_name, worker_memory
+from dfuzzy.blocks.scheduling import compute, worker_memory
 from dfuzzy.blocks.threads import as_task, thread_count
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ def stream(field: Chunked, activity: str) -> Iterator[Any]:
     n_blocks = len(field.parts)
     window = min(2 * max(thread_count(), len(worker_memory())), _MOST_AHEAD)
     for start in range(0, n_blocks, window):
-        tasks = _keyed(field.parts[start : start + window])
+        tasks = keyed("block", field.parts[start : start + window])
         graph, _ = cull({**field.graph, **tasks}, list(tasks))
         with reporting(None):
             blocks = compute(graph, list(tasks), activity)
@@ -52,16 +53,6 @@ def map_ahead(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]
 
 def recut(field: Chunked, sizes: Sequence[int]) -> Chunked:
     """Like `Chunked.resized`, but a block that is cut into several is read only once."""
-    tasks = _keyed(field.parts)
+    tasks = keyed("block", field.parts)
     shared = replace(field, parts=tuple(map(TaskRef, tasks)), graph={**field.graph, **tasks})
     return shared.resized(tuple(sizes))
-
-
-def _keyed(parts: Sequence[Any]) -> Graph:
-    name = unique_name("block")
-    keys: list[Hashable] = [(name, index) for index in range(len(parts))]
-    return {key: Task(key, _identity, part) for key, part in zip(keys, parts, strict=True)}
-
-
-def _identity(block: Any) -> Any:
-    return block

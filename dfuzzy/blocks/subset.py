@@ -8,8 +8,9 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dfuzzy.blocks.block import Block, Weighting, take
 from dfuzzy.blocks.chunked import Chunked
+from dfuzzy.blocks.graphs import Graph, unique_name
 from dfuzzy.blocks.rows import DaskRows, MemoryRows, Rows
-from dfuzzy.blocks.scheduling import Graph, compute, unique_name
+from dfuzzy.blocks.scheduling import compute
 
 
 def subset(rows: Rows, mask: Weighting) -> Rows:

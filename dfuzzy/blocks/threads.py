@@ -12,6 +12,8 @@ import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller f
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from dfuzzy.blocks.allocator import keep_scratch_memory
+
 T = TypeVar("T")
 
 _this_thread = threading.local()
@@ -39,6 +41,7 @@ def inside_task() -> bool:
 
 def as_task(function: Callable[..., T], *args: Any) -> T:
     """Call a function so that it launches no tasks or threads of its own."""
+    keep_scratch_memory()
     was_inside, _this_thread.in_task = inside_task(), True
     try:
         with one_blas_thread():

@@ -11,7 +11,7 @@ from dask.base import is_dask_collection
 from dask.task_spec import Task, TaskRef
 
 from dfuzzy.blocks.chunked import Chunked
-from dfuzzy.blocks.scheduling import unique_name
+from dfuzzy.blocks.graphs import unique_name
 from dfuzzy.blocks.threads import as_task
 
 _TILE_CELLS = 2**21

@@ -2,16 +2,15 @@
 
 import asyncio
 import pickle
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import cloudpickle
-from dask.task_spec import Task
 
 from dfuzzy.blocks.chunked import Chunked
-from dfuzzy.blocks.scheduling import Graph, active_client, submit, unique_name
+from dfuzzy.blocks.graphs import carrying_data, keyed
+from dfuzzy.blocks.scheduling import active_client, submit
 from dfuzzy.blocks.waiting import describe_workers, wait_for
 from dfuzzy.errors import ClusterError
 
@@ -78,13 +77,7 @@ def sent(field: Chunked) -> Chunked:
 
     Unlike scattered data, they are tasks: the scheduler sends one again if its worker is lost.
     """
-    name = unique_name("sent")
-    tasks: Graph = {(name, i): Task((name, i), _identity, p) for i, p in enumerate(field.parts)}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    tasks = keyed("sent", field.parts)
+    with carrying_data():
         futures = submit(active_client(), {**field.graph, **tasks}, list(tasks))
     return Chunked(tuple(futures), field.sizes, field.like, {})
-
-
-def _identity(block: Any) -> Any:
-    return block

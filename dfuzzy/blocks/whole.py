@@ -4,12 +4,12 @@ from collections.abc import Collection
 from typing import Any
 
 import dask
-from dask.task_spec import Task
 from dask.utils import parse_bytes
 
 from dfuzzy.blocks.block import Block, concatenate
+from dfuzzy.blocks.graphs import keyed
 from dfuzzy.blocks.rows import DaskRows, MemoryRows, Rows
-from dfuzzy.blocks.scheduling import Graph, compute, unique_name, worker_memory
+from dfuzzy.blocks.scheduling import compute, worker_memory
 
 
 def without_fields(rows: Rows, names: Collection[str]) -> Rows:
@@ -35,8 +35,7 @@ def loaded(rows: Rows) -> MemoryRows:
         return rows
     assert isinstance(rows, DaskRows)
     graph, blocks = rows.block_tasks()
-    name = unique_name("load")
-    tasks: Graph = {(name, i): Task((name, i), _identity, block) for i, block in enumerate(blocks)}
+    tasks = keyed("load", blocks)
     return MemoryRows(compute({**graph, **tasks}, list(tasks), "load rows"), rows.like)
 
 
@@ -53,7 +52,3 @@ def as_one_block(rows: Rows) -> Block:
     blocks = loaded(rows).blocks
     fields = {name: concatenate([b.fields[name] for b in blocks]) for name in rows.like.fields}
     return Block(fields, 0, rows.n_rows)
-
-
-def _identity(block: Block) -> Block:
-    return block

@@ -1,5 +1,5 @@
 """The `dfuzzy` command: argument parsing and printing only."""
 
-from dfuzzy.cli.command import main
+from dfuzzy.cli.command import main, program
 
-__all__ = ["main"]
+__all__ = ["main", "program"]

@@ -1,5 +1,6 @@
 """One run of the command, from its arguments to its exit status."""
 
+import gc
 import signal
 import sys
 import threading
@@ -13,6 +14,19 @@ from dfuzzy.cli.parser import parse, pipeline_from
 from dfuzzy.errors import ClusterError, InputError
 
 FAILED, INTERRUPTED = 1, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def program() -> int:
+    """The `dfuzzy` process, which looks for garbage less often and not at its exit.
+
+    Imports and compiling make a million lasting objects, and searching them again and again would
+    take a quarter of a short command.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
