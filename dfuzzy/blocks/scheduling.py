@@ -42,7 +42,9 @@ def compute(
     milestones = (milestones or keys) if is_watched() else ()
     if client := active_client():
         return _compute_on_cluster(client, graph, keys, activity, milestones)
-    get = dask.get if inside_task() else get_scheduler() or dask.threaded.get
+    # Unless one is named, `get_scheduler` would import distributed to look for a client.
+    named = dask.config.get("scheduler", None) and get_scheduler()
+    get = dask.get if inside_task() else named or dask.threaded.get
     if not milestones:
         return list(get(graph, keys))
     waiting = set(milestones)

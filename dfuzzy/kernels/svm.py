@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from dfuzzy.kernels.compiling import kernel
-from dfuzzy.kernels.elementary import exp
+from dfuzzy.kernels.compiling import kernel, subroutine
+from dfuzzy.kernels.elementary import exp, float_bits
 
 _FLATTEST = 1e-12  # stands in for the curvature between two equal points
+_POSITION = 2**16 - 1
+_MAGNITUDE = 2**63 - 1
+
+
+@subroutine
+def _ranked(value: float, position: int) -> int:
+    """An integer that sorts as the value and ends in the position, so that argmax vectorises."""
+    bits = float_bits(value)
+    return (bits ^ (bits >> 63 & _MAGNITUDE)) & ~_POSITION | position
 
 
 @kernel(finite=True)
@@ -28,7 +37,8 @@ def solve_dual(
     """Return a and b of the margin f(x) = Σ aᵢ k(xᵢ, x) + b.
 
     Maximises signs·a - aᵀ gram a / 2 with Σ a = 0 and 0 ≤ signsᵢ aᵢ ≤ costsᵢ. Each step moves
-    one pair: the steepest that can rise, and the partner with which it gains most.
+    one pair: the steepest that can rise, and the partner with which it gains most. At most 65,536
+    points.
     """
     n = len(signs)
     a, slope = np.zeros(n), np.empty(n)
@@ -38,21 +48,22 @@ def solve_dual(
         slope[k], diagonal[k] = signs[k], gram[k, k]
     steepest, flattest = 0.0, 0.0
     for _ in range(max_steps):
-        i, j, steepest, flattest, gain = 0, 0, -1e300, 1e300, 0.0
+        rising, falling, partner = -_MAGNITUDE, _MAGNITUDE, 0
         for k in range(n):
-            if slope[k] > steepest and a[k] < high[k]:
-                i, steepest = k, slope[k]
-        first = gram[i]
-        for k in range(n):
-            if a[k] > low[k]:
-                flattest = min(flattest, slope[k])
-                gap = max(steepest - slope[k], 0.0)
-                curvature = max(diagonal[i] + diagonal[k] - 2 * first[k], _FLATTEST)
-                if gap * gap > gain * curvature:
-                    j, gain = k, gap * gap / curvature
-        if steepest - flattest < tol:
+            rising = max(rising, _ranked(slope[k] if a[k] < high[k] else -1e300, k))
+            falling = min(falling, _ranked(slope[k] if a[k] > low[k] else 1e300, k))
+        i = rising & _POSITION
+        steepest, flattest = slope[i], slope[falling & _POSITION]
+        if steepest - flattest < tol or a[i] >= high[i] or falling >= _ranked(1e300, 0):
             break
-        step = min(gain / (steepest - slope[j]), min(high[i] - a[i], a[j] - low[j]))
+        first, own = gram[i], diagonal[i]
+        for k in range(n):
+            gap = max(steepest - slope[k], 0.0) * (a[k] > low[k])
+            curvature = max(own + diagonal[k] - 2 * first[k], _FLATTEST)
+            partner = max(partner, _ranked(gap * gap / curvature, k))
+        j = partner & _POSITION
+        step = (steepest - slope[j]) / max(own + diagonal[j] - 2 * first[j], _FLATTEST)
+        step = min(step, min(high[i] - a[i], a[j] - low[j]))
         a[i] = high[i] if step >= high[i] - a[i] else a[i] + step
         a[j] = low[j] if step >= a[j] - low[j] else a[j] - step
         second = gram[j]
