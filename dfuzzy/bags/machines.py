@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from dfuzzy.blocks import Call, Map, Plan
 from dfuzzy.errors import InputError
@@ -96,15 +95,15 @@ def train_committee(
     costs: tuple[float, ...],
     seed: int,
 ) -> Plan[Committee]:
-    """Exact kernels on few points. On many, their Nyström approximation through landmarks."""
-    landmarks, roots = None, None
-    if len(points) > MOST_EXACT_POINTS:
-        landmarks = points[_choose_landmarks(members, len(points), seed)]
-        roots = yield from Call(_inverse_roots, landmarks, gammas)
-    solved = yield from Map(_train_member, members, points, gammas, costs, landmarks, roots)
-    basis = points if landmarks is None else landmarks
-    coefficients, intercepts = (np.stack(part, axis=2) for part in zip(*solved, strict=True))
-    return Committee(basis, np.array(gammas), coefficients, intercepts)
+    """With many points, the machines are projected onto the kernels of a few landmarks."""
+    is_many = len(points) > MOST_EXACT_POINTS
+    landmarks = points[_choose_landmarks(members, len(points), seed)] if is_many else None
+    solved = yield from Map(_train_member, members, points, gammas, costs, landmarks)
+    values, intercepts = (np.stack(part, axis=2) for part in zip(*solved, strict=True))
+    if landmarks is None:
+        return Committee(points, np.array(gammas), values, intercepts)
+    coefficients = yield from Call(_interpolate, landmarks, gammas, values)
+    return Committee(landmarks, np.array(gammas), coefficients, intercepts)
 
 
 def _choose_landmarks(members: Sequence[Examples], n_points: int, seed: int) -> np.ndarray:
@@ -115,11 +114,17 @@ def _choose_landmarks(members: Sequence[Examples], n_points: int, seed: int) -> 
     return np.random.default_rng([seed, 2]).choice(n_points, n_landmarks, False, chances)
 
 
-def _inverse_roots(landmarks: np.ndarray, gammas: tuple[float, ...]) -> np.ndarray:
-    """For each gamma a matrix T with T Tᵀ = K⁻¹, where K is the landmarks' kernel matrix."""
-    products, norms, eye = landmarks @ landmarks.T, _norms(landmarks), np.eye(len(landmarks))
-    kernels = (svm.gaussian(products, norms, norms, gamma) + _JITTER * eye for gamma in gammas)
-    return np.array([solve_triangular(cholesky(kernel), eye) for kernel in kernels])
+def _interpolate(
+    landmarks: np.ndarray, gammas: tuple[float, ...], values: np.ndarray
+) -> np.ndarray:
+    """The coefficients with which the landmarks' kernels take these values at the landmarks."""
+    products, norms = landmarks @ landmarks.T, _norms(landmarks)
+    coefficients = np.empty(values.shape)
+    for g, gamma in enumerate(gammas):
+        kernel = svm.gaussian(products, norms, norms, gamma) + _JITTER * np.eye(len(norms))
+        solved = np.linalg.solve(kernel, values[g].reshape(-1, len(norms)).T)
+        coefficients[g] = solved.T.reshape(values[g].shape)
+    return coefficients
 
 
 def _train_member(
@@ -128,29 +133,26 @@ def _train_member(
     gammas: tuple[float, ...],
     costs: tuple[float, ...],
     landmarks: np.ndarray | None,
-    roots: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Each machine's coefficients of the points, or values at the landmarks; and intercepts."""
     own = points[examples.rows]
-    basis = own if landmarks is None else np.array(landmarks)  # a copy is aligned in memory
-    products, norms, basis_norms = own @ basis.T, _norms(own), _norms(basis)
-    n_outputs = len(points if landmarks is None else landmarks)
-    coefficients = np.empty((len(gammas), len(costs), n_outputs))
+    products, norms = own @ own.T, _norms(own)
+    duals = np.empty((len(gammas), len(costs), len(own)))
     intercepts = np.empty((len(gammas), len(costs)))
     for g, gamma in enumerate(gammas):
-        gram = svm.gaussian(products, norms, basis_norms, gamma)
-        if roots is not None:
-            root = np.array(roots[g])
-            features = gram @ root
-            gram = features @ features.T
+        gram = svm.gaussian(products, norms, norms, gamma)
         for c, cost in enumerate(costs):
-            a, intercepts[g, c] = svm.solve_dual(
+            duals[g, c], intercepts[g, c] = svm.solve_dual(
                 gram, examples.signs, cost * examples.weights, _TOL, _STEPS_PER_POINT * len(own)
             )
-            if roots is None:
-                coefficients[g, c] = np.bincount(examples.rows, a, n_outputs)
-            else:
-                coefficients[g, c] = root @ (a @ features)
-    return coefficients, intercepts
+    if landmarks is None:
+        found = [[np.bincount(examples.rows, a, len(points)) for a in dual] for dual in duals]
+        return np.array(found), intercepts
+    used = duals.any(axis=(0, 1))
+    coefficients = duals[..., used].transpose(0, 2, 1).copy()
+    machines = Machines(own[used], np.array(gammas), coefficients, np.zeros(len(costs)))
+    # A copy is aligned in memory.
+    return machines.terms(np.array(landmarks)).transpose(1, 2, 0), intercepts
 
 
 def _norms(points: np.ndarray) -> np.ndarray:
