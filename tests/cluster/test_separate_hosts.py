@@ -80,10 +80,7 @@ def test_every_model_gives_the_files_that_one_machine_gives(site):
     here, there = ({f.name: f for f in (home / s).rglob("*.*")} for s in ("here", "there"))
     assert len(here) == 2 * len(MODELS) + 1 and here.keys() == there.keys()
     differing = {name for name in here if here[name].read_bytes() != there[name].read_bytes()}
-    # FNDT's probabilities have been seen to differ in the last bit, from the same model file.
-    assert differing <= {"fndt.dfz.parquet"}
-    networks = [pd.read_parquet(files["fndt.dfz.parquet"]) for files in (here, there)]
-    pd.testing.assert_frame_equal(*networks, rtol=0, atol=1e-14)
+    assert not differing
     predicted = pd.read_parquet(there["tree.dfz.parquet"]).prediction
     assert (predicted == table(N_ROWS, N_FEATURES).label).mean() > 0.7
     with zipfile.ZipFile(there["best.dfz"]) as model:

@@ -1,5 +1,6 @@
 """Choosing a layer's rules on the sample: draw many, improve them, and keep the best."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ _CONDITION_PRICE = 0.5
 _MOST_GRADES = 2**23
 _FEWEST_CONDITIONS = 256
 _SEARCHED_INPUTS = (100, 512)
+_GROWING_ROWS = 3000
+_EVEN_SHARE = 0.3  # of the draws, beside those that go by the residuals
 _FAINT = 1e-6
 
 
@@ -51,12 +54,11 @@ def choose_rules(
     fit = _ForwardFit(targets, weight)
     possible = _screened(possible, inputs, fit)
     grades = _all_grades(possible, inputs)
-    squares = grades * grades
     rules = np.empty((0, max_conditions), np.int64)
     idle_rounds = 0
     while len(grades) and len(rules) < n_rules and idle_rounds < 2:
         drawn = _draw_starts(rules, len(grades), rng)
-        pool = _grow(drawn, grades, squares, possible.sources, fit, rng)
+        pool = _grow(drawn, *_telling_rows(grades, fit, rng), possible.sources, rng)
         prices = _RULE_PRICE + _CONDITION_PRICE * (pool != UNUSED).sum(axis=1)
         most = min(-(-n_rules // _ROUNDS), n_rules - len(rules))
         kept = fit.take_best(rule_firing(grades, pool), prices, most)
@@ -147,12 +149,28 @@ def _draw_starts(rules: np.ndarray, n_conditions: int, rng: np.random.Generator)
     return starts
 
 
+def _telling_rows(
+    grades: np.ndarray, fit: _ForwardFit, rng: np.random.Generator
+) -> tuple[np.ndarray, _ForwardFit]:
+    """Of many rows, a draw that favours large residuals, reweighted so that sums are unbiased."""
+    if grades.shape[1] <= 1.5 * _GROWING_ROWS:
+        return grades, fit
+    need = fit.root * np.sqrt(np.einsum("ij,ij->j", fit.residuals, fit.residuals))
+    need = need / (need.sum() + 1e-30) + _EVEN_SHARE * fit.root**2 / fit.total
+    for _ in range(4):
+        need *= _GROWING_ROWS / np.minimum(need, 1).sum()
+    rows = np.flatnonzero(rng.random(len(need)) < need)
+    few, factors = copy(fit), np.minimum(need[rows], 1) ** -0.5
+    few.root, few.residuals = fit.root[rows] * factors, fit.residuals[:, rows] * factors
+    few.total = float(few.root @ few.root)
+    return grades.take(rows, axis=1), few
+
+
 def _grow(
     rules: np.ndarray,
     grades: np.ndarray,
-    squares: np.ndarray,
-    sources: np.ndarray,
     fit: _ForwardFit,
+    sources: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Fill each place of each rule in turn with its best condition; return all stages.
@@ -161,7 +179,7 @@ def _grow(
     """
     errors = np.einsum("ij,ij->i", fit.residuals, fit.residuals).astype(np.float64) ** 0.5 + 1e-12
     followed = fit.residuals[rng.choice(len(errors), len(rules), p=errors / errors.sum())]
-    stages, length = [], rules.shape[1]
+    stages, length, squares = [], rules.shape[1], grades * grades
     sizes = np.bincount(sources)  # conditions are sorted by their input, which a rule reads once
     ends = np.cumsum(sizes)[sources]
     firsts = ends - sizes[sources]
