@@ -47,7 +47,7 @@ class Spectrum:
 
 
 def decompose(moments: Moments) -> Spectrum:
-    values, basis = _eigenpairs(moments.gram)
+    values, basis = eigenpairs(moments.gram)
     return Spectrum(values, basis, basis.T @ moments.cross, moments.target_squares)
 
 
@@ -55,12 +55,13 @@ def decompose_wide(design: np.ndarray, targets: np.ndarray, weight: np.ndarray) 
     """The same from Φ itself, through the smaller matrix ΦΦᵀ when rows are fewer than columns."""
     root = np.sqrt(weight)[:, None]
     design, targets = design * root, targets * root
-    values, left = _eigenpairs(design @ design.T)
+    values, left = eigenpairs(design @ design.T)
     projected = np.sqrt(values)[:, None] * (left.T @ targets)
     return Spectrum(values, design.T @ (left / np.sqrt(values)), projected, (targets**2).sum())
 
 
-def _eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a symmetric matrix, rising, without its null space."""
     values, vectors = np.linalg.eigh(matrix)  # unlike SciPy's, it lets other threads run
     kept = values > _NULL_SHARE * values[-1]
     return values[kept], np.ascontiguousarray(vectors[:, kept])

@@ -23,6 +23,7 @@ from dfuzzy.tsk.imbalanced.drafts import (
 )
 from dfuzzy.tsk.imbalanced.layer import add_layer
 from dfuzzy.tsk.imbalanced.lessons import Fold, Material, leaning, squared_error
+from dfuzzy.tsk.imbalanced.similarity import votes_by_similarity
 
 STYLES = (
     Style(30.0, 1.5, 2.0, 0.2, (0.6, 0.9, 1, 0.7, 1), column_share=0.35, luck=2.0),  # cautious
@@ -41,6 +42,7 @@ _VARIANCE_CREDIT, _MOST_CREDIT = 0.8, 0.25  # made-up rows stray, and overstate 
 _TEMPERATURE = 0.4
 _LEAST_SAY = 0.03
 _ROWS_PER_RULE = 8
+_SIMILARITY_SAYS = np.array([0, 0.2, 0.35, 0.5, 0.65])
 
 _MADE_UP_ROWS, _FEWER_MADE_UP_ROWS, _MADE_UP_PER_ROW = 4096, 2048, 32
 _MADE_UP_CELLS = 2**19
@@ -96,11 +98,25 @@ def rehearse(material: Material, whole: Lesson) -> tuple[Rehearsal, Lesson, np.n
         for fold, draft in zip(panel.folds, panel.drafts, strict=True):
             shares = class_shares(draft.scores(fold.held))
             held_back[:, fold.held_rows] += say * fold.held.weight * shares
+    targets, held_back = _with_similarity(material, whole, lesson, targets, held_back / real_weight)
     targets[:, :n_real] += _TRUE_LABEL_SHARE * (whole.targets - targets[:, :n_real])
     each = (1 - _REAL_SHARE) * real_weight.sum() / len(made_up)
     weight = np.append(_REAL_SHARE * real_weight, np.full(len(made_up), each))
-    factors = leaning(sample, held_back / real_weight, real_weight, 2.0)
+    factors = leaning(sample, held_back, real_weight, 2.0)
     return Rehearsal(codes, targets, weight), replace(lesson, targets=targets), factors
+
+
+def _with_similarity(
+    material: Material, whole: Lesson, lesson: Lesson, votes: np.ndarray, held_back: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Blend in the votes by similarity, as far as that helps on the held-back rows."""
+    survey, weight = material.survey, material.weight
+    points = lesson.inputs[1:].T.astype(np.float64)
+    found = votes_by_similarity(points, survey.sample, weight, len(survey.classes))
+    theirs, left_out = (shares.T[-len(votes) :] for shares in found)
+    blends = held_back + _SIMILARITY_SAYS[:, None, None] * (left_out - held_back)
+    best = int((((blends - whole.targets) ** 2).sum(axis=1) @ weight).argmin())
+    return (votes + _SIMILARITY_SAYS[best] * (theirs - votes)).astype(np.float32), blends[best]
 
 
 def _convene(material: Material, whole: Lesson, probes: _Probes) -> list[tuple[_Panel, float]]:

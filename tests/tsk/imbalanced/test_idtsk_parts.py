@@ -21,6 +21,7 @@ from dfuzzy.tsk.imbalanced.drafts import Style, blank_draft, log_losses, tuned
 from dfuzzy.tsk.imbalanced.layer import add_layer
 from dfuzzy.tsk.imbalanced.lessons import Material, held_shares
 from dfuzzy.tsk.imbalanced.model import Clause, Premises
+from dfuzzy.tsk.imbalanced.similarity import votes_by_similarity
 from dfuzzy.tsk.imbalanced.vocabulary import RAMP
 from tests.support import mixed_table
 
@@ -130,3 +131,14 @@ def test_folds_share_out_each_class_evenly_also_from_merged_rows(rows):
     assert_allclose(shares.sum(axis=0), 1)
     held = (shares * count) @ (y[:, None] == np.arange(3))
     assert np.ptp(held, axis=0).max() <= 1 + 1e-9
+
+
+def test_votes_by_similarity_follow_a_slanted_ring_and_do_not_flatter_noise():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(1300, 3))
+    inside = (np.hypot(points[:, 0] + points[:, 1], points[:, 2]) < 1.4).astype(np.intp)
+    for y, least, most in (inside, 0.92, 1), (rng.integers(2, size=1300), 0.4, 0.6):
+        sample = Sample(points[:300], y[:300], np.ones(300), np.ones(300), True)
+        votes, left_out = votes_by_similarity(points, sample, sample.weight, 2)
+        assert least < (votes[300:].argmax(axis=1) == y[300:]).mean() <= most
+        assert least < (left_out.argmax(axis=1) == y[:300]).mean() <= most
