@@ -41,7 +41,11 @@ def compare(title, tables, options):
         rows.append({"set": name, "model": "idtsk", **scores})
         for peer in options.peers:
             model = PEERS[peer](random_state=0)
-            scores = cross_validated(model, for_peers(X), y, n_folds=options.folds)
+            try:
+                scores = cross_validated(model, for_peers(X), y, n_folds=options.folds)
+            except ValueError as error:  # boosting cannot hold out a class of one row
+                print(f"{peer} fails on {name}: {error}")
+                continue
             rows.append({"set": name, "model": peer, **scores})
     show(title, rows)
     means = {"accuracy": "mean", "macro_f1": "mean", "size": "mean", "cpu_seconds": "sum"}
@@ -55,7 +59,7 @@ def reference(options):
 
 def other(options):
     tables = ((name, read_set(options.data, name)) for name in options.sets or OTHER_SETS)
-    compare("Tables that took no part in choosing the defaults", tables, options)
+    compare("Other tables", tables, options)
 
 
 def bundled(options):

@@ -113,10 +113,14 @@ def held_shares(sample: Sample, n_folds: int, shuffle: int = 0) -> np.ndarray:
     return (turns // n_folds - (turns - sample.count) // n_folds) / sample.count
 
 
-def squared_error(draft: Draft, lesson: Lesson) -> float:
-    """The Brier score, summed over observations."""
+def squared_errors(draft: Draft, lesson: Lesson) -> np.ndarray:
+    """Each row's Brier score."""
     errors = ((class_shares(draft.scores(lesson)) - lesson.targets) ** 2).sum(axis=0)
-    return float(lesson.weight @ errors) * (2 if len(lesson.targets) == 1 else 1)
+    return errors * (2 if len(lesson.targets) == 1 else 1)
+
+
+def squared_error(draft: Draft, lesson: Lesson) -> float:
+    return float(lesson.weight @ squared_errors(draft, lesson))
 
 
 def with_best_linear_ridge(style: Style, folds: list[Fold], weakest: float) -> Style:

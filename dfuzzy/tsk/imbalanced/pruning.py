@@ -16,10 +16,13 @@ from dfuzzy.tsk.imbalanced.drafts import (
     tuned,
 )
 from dfuzzy.tsk.imbalanced.layer import class_grams
+from dfuzzy.tsk.imbalanced.lessons import squared_errors
 from dfuzzy.tsk.imbalanced.vocabulary import RAMP
 
 _FAINT = 0.01
 _FLUKE_ROUNDS = 3
+_CLEARLY = 1.5  # standard errors
+_FLUKE_PRICE_SHARES = (1.0, 0.5, 0.25)
 _TRIES_PER_COLUMN = 5  # about as many of a column's conditions are independent of each other
 
 
@@ -30,12 +33,24 @@ def pruned(lesson: Lesson, draft: Draft, style: Style, n_rules: int) -> Draft:
     return tuned(lesson, draft, style)
 
 
-def without_flukes(lesson: Lesson, draft: Draft, style: Style) -> Draft:
+def without_flukes(lesson: Lesson, exam: Lesson, draft: Draft, style: Style) -> Draft:
     """Drop the rules and conditions that save no more loss than a search finds in noise.
 
-    The best of N idle conditions saves about log N, and a rule pays that once more for its effect.
+    The best of N idle conditions saves about log N. But many weak rules can be right together,
+    so the price falls for as long as the exam's error clearly rises.
     """
-    price = float(np.log(_TRIES_PER_COLUMN * len(lesson.vocabulary)))
+    before = squared_errors(draft, exam)
+    for share in _FLUKE_PRICE_SHARES:
+        price = share * float(np.log(_TRIES_PER_COLUMN * len(lesson.vocabulary)))
+        fewer = _worth_the_price(lesson, draft, style, price)
+        change = squared_errors(fewer, exam) - before
+        if exam.weight @ change <= _CLEARLY * np.sqrt(exam.weight @ change**2):
+            return fewer
+    return draft
+
+
+def _worth_the_price(lesson: Lesson, draft: Draft, style: Style, price: float) -> Draft:
+    """A rule pays for each of its factors, and once more for its effect."""
     for _ in range(_FLUKE_ROUNDS):
         size = _n_factors(lesson, draft).sum()
         draft = shortened(lesson, draft, price)

@@ -126,7 +126,7 @@ def train(
             break
     if not n_layers:
         best = yield from Call(_shrink, course, best, least)
-    outline = yield from Call(_finish, course, best, not n_layers)
+    outline = yield from Call(_finish, course, best)
     if class_factors is None:
         class_factors = yield from Call(_choose_class_factors, course, best)
     model = yield from fit_consequents(survey, outline, class_factors, C)
@@ -194,7 +194,9 @@ def _shrink(course: Course, draft: Draft, cost: float) -> Draft:
         if (new_cost := course.cost(fewer)) > cost:
             break
         draft, cost = fewer, new_cost
-    return draft
+    if course.rehearsal:  # votes have no noise
+        return draft
+    return without_flukes(course.lesson, course.exam, draft, course.style)
 
 
 def _choose_class_factors(course: Course, draft: Draft) -> np.ndarray:
@@ -207,11 +209,9 @@ def _choose_class_factors(course: Course, draft: Draft) -> np.ndarray:
     return leaning(survey.sample, class_shares(draft.scores(exam)), exam.weight, 1.0)
 
 
-def _finish(course: Course, draft: Draft, drops_flukes: bool) -> Outline:
+def _finish(course: Course, draft: Draft) -> Outline:
     material, sample = course.material, course.material.survey.sample
     draft = tuned(course.whole, draft, course.style, 1.5)
-    if drops_flukes and course.rehearsal is None:
-        draft = without_flukes(course.whole, draft, course.style)
     premises, kept = rounded(draft.conditions, course.whole.vocabulary, sample)
     linear, effects = np.split(draft.coefficients.astype(np.float64), [len(course.whole.inputs)])
     unsearched = np.zeros((len(material.components.spreads) - len(linear), linear.shape[1]))
