@@ -11,7 +11,7 @@ from dfuzzy.tsk.hierarchical.chain import Premises
 
 RIDGE = 0.75  # a prior of about ±1.6 on what one rule adds to the log-odds
 
-_DRAWS = 16  # rules that are grown side by side
+_DRAWS = 16  # rules that are grown side by side; twice as many make up for growing on a draw
 _ROUNDS = 12  # for a full layer; each keeps its share of the rules
 _RULE_PRICE = 1.0  # in units of chi-squared
 _CONDITION_PRICE = 0.5
@@ -55,10 +55,11 @@ def choose_rules(
     possible = _screened(possible, inputs, fit)
     grades = _all_grades(possible, inputs)
     rules = np.empty((0, max_conditions), np.int64)
-    idle_rounds = 0
+    idle_rounds, has_many_rows = 0, len(weight) > 2 * _GROWING_ROWS
     while len(grades) and len(rules) < n_rules and idle_rounds < 2:
-        drawn = _draw_starts(rules, len(grades), rng)
-        pool = _grow(drawn, *_telling_rows(grades, fit, rng), possible.sources, rng)
+        drawn = _draw_starts(rules, len(grades), _DRAWS * (2 if has_many_rows else 1), rng)
+        seen = _telling_rows(grades, fit, rng) if has_many_rows else (grades, fit)
+        pool = _grow(drawn, *seen, possible.sources, rng)
         prices = _RULE_PRICE + _CONDITION_PRICE * (pool != UNUSED).sum(axis=1)
         most = min(-(-n_rules // _ROUNDS), n_rules - len(rules))
         kept = fit.take_best(rule_firing(grades, pool), prices, most)
@@ -138,12 +139,14 @@ def _screened(possible: Premises, inputs: np.ndarray, fit: _ForwardFit) -> Premi
     return _only(possible, np.sort(np.argsort(-merits[possible.sources], kind="stable")[:room]))
 
 
-def _draw_starts(rules: np.ndarray, n_conditions: int, rng: np.random.Generator) -> np.ndarray:
+def _draw_starts(
+    rules: np.ndarray, n_conditions: int, n_draws: int, rng: np.random.Generator
+) -> np.ndarray:
     """Empty rules, single random conditions, and random parts of the rules so far."""
-    starts = np.full((_DRAWS, rules.shape[1]), UNUSED)
-    starts[_DRAWS // 8 :, -1] = rng.integers(n_conditions, size=_DRAWS - _DRAWS // 8)
+    starts = np.full((n_draws, rules.shape[1]), UNUSED)
+    starts[n_draws // 8 :, -1] = rng.integers(n_conditions, size=n_draws - n_draws // 8)
     if len(rules):
-        parts = rng.permuted(rules[rng.integers(len(rules), size=_DRAWS // 2)], axis=1)
+        parts = rng.permuted(rules[rng.integers(len(rules), size=n_draws // 2)], axis=1)
         parts[:, :-2] = UNUSED
         starts[-len(parts) :] = parts
     return starts
@@ -152,9 +155,7 @@ def _draw_starts(rules: np.ndarray, n_conditions: int, rng: np.random.Generator)
 def _telling_rows(
     grades: np.ndarray, fit: _ForwardFit, rng: np.random.Generator
 ) -> tuple[np.ndarray, _ForwardFit]:
-    """Of many rows, a draw that favours large residuals, reweighted so that sums are unbiased."""
-    if grades.shape[1] <= 1.5 * _GROWING_ROWS:
-        return grades, fit
+    """A draw of rows that favours large residuals, reweighted so that sums are unbiased."""
     need = fit.root * np.sqrt(np.einsum("ij,ij->j", fit.residuals, fit.residuals))
     need = need / (need.sum() + 1e-30) + _EVEN_SHARE * fit.root**2 / fit.total
     for _ in range(4):

@@ -22,6 +22,7 @@ from dfuzzy.tsk.imbalanced.vocabulary import RAMP
 _FAINT = 0.01
 _FLUKE_ROUNDS = 3
 _CLEARLY = 1.5  # standard errors
+_MOST_RISE = 0.04  # a small exam is never sure, and must not pass any loss for that
 _FLUKE_PRICE_SHARES = (1.0, 0.5, 0.25)
 _TRIES_PER_COLUMN = 5  # about as many of a column's conditions are independent of each other
 
@@ -44,7 +45,8 @@ def without_flukes(lesson: Lesson, exam: Lesson, draft: Draft, style: Style) -> 
         price = share * float(np.log(_TRIES_PER_COLUMN * len(lesson.vocabulary)))
         fewer = _worth_the_price(lesson, draft, style, price)
         change = squared_errors(fewer, exam) - before
-        if exam.weight @ change <= _CLEARLY * np.sqrt(exam.weight @ change**2):
+        doubt = _CLEARLY * np.sqrt(exam.weight @ change**2)
+        if exam.weight @ change <= min(doubt, _MOST_RISE * exam.weight @ before):
             return fewer
     return draft
 
