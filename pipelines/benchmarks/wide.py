@@ -74,8 +74,9 @@ class Meter:
             seconds = best_time(work, 1, self.clock)
         finally:
             finished.set()
-        if seconds < 0.02:
-            seconds = best_time(work, 20 if seconds < 0.004 else 3, self.clock)
+        if seconds < 0.6:
+            repeats = 20 if seconds < 0.004 else 3 if seconds < 0.1 else 1
+            seconds = min(seconds, best_time(work, repeats, self.clock))
         return {"seconds": seconds, "MB": (max(sizes) - sizes[0]) / 1e6}
 
 
@@ -184,16 +185,15 @@ def interfaces_for(shape_name):
     return {"tiny-chunks": ["dask_array"], "small": INTERFACES[:2]}.get(shape_name, ["memory"])
 
 
-def models_for(shape_name, interface, options):
-    """Unless models are named, the slower ones sit out the cells that repeat a large table."""
+def models_for(shape_name, options):
+    """Unless models are named, RSIS, which is ISFC's code, sits out the larger tables."""
     if options.models is not MODELS:
         return options.models
-    if shape_name in VARIANTS or (shape_name == "tall" and interface != "memory"):
+    if shape_name in VARIANTS:
         return QUICK_MODELS
     if shape_name.startswith("small") or shape_name == "few":
         return list(MODELS)
-    left_out = ("rsis", "isfc") if shape_name == "classes" else ("rsis",)
-    return [name for name in MODELS if name not in left_out]
+    return [name for name in MODELS if name != "rsis"]
 
 
 def jobs_for(shape_name, wanted):
@@ -232,7 +232,7 @@ def measure_ours(options, meter, tables):
             warm_up(options.models, interface, tables[chosen[0]].folder)
             gc.freeze()
             for shape in chosen:
-                for name in models_for(shape, interface, options):
+                for name in models_for(shape, options):
                     jobs = our_jobs(name, interface, tables[shape])
                     for job in filter(jobs.get, jobs_for(shape, options.jobs)):
                         cell = {"shape": shape, "model": name, "interface": interface, "job": job}
@@ -248,10 +248,11 @@ def measure_peers(cells, meter, tables):
             yield {"shape": shape, "peer": peer, "job": job} | {f"peer_{k}": cost[k] for k in cost}
 
 
-def start_up():
-    """Wall-clock seconds that a new process spends on imports before a command starts work."""
-    code = "import dfuzzy.cli, dfuzzy.workflows.training, dfuzzy.tsk"
-    return best_time(lambda: subprocess.run([sys.executable, "-c", code], check=True), 2)
+def start_up(forms):
+    """Wall-clock seconds of a whole `dfuzzy train` process that has next to nothing to do."""
+    line = [sys.executable, "-m", "dfuzzy", "train", forms.store("y"), "--model=tree", "--cv=0"]
+    line += ["--quiet", "--out", forms.folder / "model.dfz"]
+    return best_time(lambda: subprocess.run(line, check=True, capture_output=True), 2)
 
 
 def gaps(cells):
@@ -262,7 +263,7 @@ def gaps(cells):
         on_numpy = cell.interface == "memory" and not cell.text
         if cell.job == "fit" and cell.shape.startswith("small"):
             limits["0.5 s"] = 0.5
-        if cell.job == "row" and cell.model not in BAG_MODELS:
+        if cell.job == "row":
             limits |= {"0.3 ms": 3e-4} if on_numpy else {"2 ms": 2e-3}
         if own > NOTICEABLE_SECONDS:
             with suppress(KeyError):
@@ -346,7 +347,9 @@ def main():
         cells.to_csv(options.out, index=False)
     report(cells, options.gaps)
     if "command" in set(cells.interface):
-        print(f"A command in a new process starts {start_up():.2f} s later (wall clock).")
+        with tempfile.TemporaryDirectory() as folder:
+            seconds = start_up(Forms(Shape(200, 6), Path(folder)))
+        print(f"A command on 200 rows takes {seconds:.2f} s in a new process (wall clock).")
     print(f"The run took {time.perf_counter() - start:.0f} s.")
 
 
