@@ -9,6 +9,7 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
@@ -299,3 +300,15 @@ def test_bad_input_is_named(name):
             new(name).fit(*arguments, **keywords)
     with pytest.raises(NotFittedError):
         new(name).predict(X)
+
+
+@pytest.mark.parametrize("name", ["idtsk", "tsk", "hierarchical", "tree", "fndt"])
+@pytest.mark.parametrize(
+    ("size", "positives"), [(4, [3, 1] + [2] * 8), (20, [11, 9]), (100, [52, 48])]
+)
+def test_a_weak_signal_is_never_reversed(name, size, positives):
+    """Holding a row out moves its group's share against its label, which must not be learnt."""
+    X = pd.DataFrame({"group": np.repeat([f"g{k}" for k in range(len(positives))], size)})
+    y = np.concatenate([np.arange(size) < n for n in positives])
+    chances = estimator_class(name)(random_state=0).fit(X, y).predict_proba(X)[:, 1]
+    assert chances[0] >= chances[size] - 1e-9

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,10 @@ class Machines:
         if self.coefficients.shape != (len(self.gammas), len(self.points), len(self.intercepts)):
             raise InputError("An ensemble's arrays do not fit together.")
 
+    @cached_property
+    def _point_norms(self) -> np.ndarray:
+        return _norms(self.points)
+
     def pruned(self) -> "Machines":
         """The same function without the points and kernels that have no part in it."""
         used = self.coefficients != 0
@@ -40,7 +45,7 @@ class Machines:
     def terms(self, x: np.ndarray) -> np.ndarray:
         """Each kernel's part in each output, of shape (n_rows, n_gammas, n_outputs)."""
         terms = np.empty((len(x), len(self.gammas), len(self.intercepts)))
-        norms, tile_rows = _norms(self.points), max(_TILE_CELLS // (len(self.points) + 1), 64)
+        norms, tile_rows = self._point_norms, max(_TILE_CELLS // (len(self.points) + 1), 64)
         for start in range(0, len(x), tile_rows):
             tile = x[start : start + tile_rows]
             products, own = tile @ self.points.T, _norms(tile)

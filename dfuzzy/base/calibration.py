@@ -43,7 +43,14 @@ def calibrate(
     values = _minimise((inputs, y, weight, sources), expected, _prior(*sources.shape))
     matrix = np.zeros((n_classes + 1, n_classes))
     matrix[sources, classes] = values
-    return Calibration(matrix[:-1], matrix[-1])
+    mixing, bias = matrix[:-1], matrix[-1]
+    # Holding a row out moves a weak fit against its label. That is no signal to turn round.
+    means = weight @ outputs / n_observations
+    if np.trace(mixing) <= mixing.sum() / n_classes:
+        return Calibration(np.eye(n_classes), np.log(shares) - means)
+    if n_mixed == 1 and n_classes > 2:
+        return Calibration(np.maximum(mixing, 0), bias + means @ np.minimum(mixing, 0))
+    return Calibration(mixing, bias)
 
 
 def _prior(n_classes: int, n_terms: int) -> np.ndarray:
