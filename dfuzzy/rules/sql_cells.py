@@ -15,7 +15,9 @@ from dfuzzy.rules.sql_text import (
     number,
 )
 from dfuzzy.rules.terms import Gaussian, Graded, Missing, OneOf, Trapezoid
+from dfuzzy.tables.columns.markers import Markers
 from dfuzzy.tables.columns.spelling import CATEGORY_GAPS, NUMBER_GAPS
+from dfuzzy.tables.table import as_text
 
 _FAINTEST = 1e-300
 _SPELLINGS = {"True": ("true", "TRUE", "1", "1.0"), "False": ("false", "FALSE", "0", "0.0")}
@@ -27,6 +29,7 @@ class Cells:
     def __init__(self, rules: RuleSet) -> None:
         assert rules.schema is not None
         self._columns = {column.name: column for column in rules.schema.columns}
+        self._missing = rules.schema.markers
         tested = [condition.column for rule in rules for condition in rule.conditions]
         used = dict.fromkeys([item.column for item in rules.inputs] + tested)
         self._cell = {column: f"cell_{j + 1}" for j, column in enumerate(used)}
@@ -44,14 +47,17 @@ class Cells:
                     "Rename one and train again."
                 )
             value = f"source.{name(column.source)}"
+            missing = self._missing
             if column.name != column.source:
+                value, missing = _as_timestamp(value, missing), Markers()
                 value = TIME_PARTS[column.name.rpartition(" ")[2]](value)
             spelt = f"CAST({value} AS TEXT)"
             if column.categories is None:
                 is_present = is_none_of(f"LOWER({spelt})", {*NUMBER_GAPS, " "})
-                value = f"CAST({value} AS DOUBLE PRECISION)"
+                value = _unless_word(value, _as_number(value, missing), missing)
             else:
-                is_present, value = is_none_of(spelt, CATEGORY_GAPS - {*column.categories}), spelt
+                is_present = is_none_of(spelt, CATEGORY_GAPS - {*column.categories})
+                value = _as_category(spelt, missing)
             cells[self._cell[column.name]] = f"CASE WHEN {is_present} THEN {value} END"
         return cells
 
@@ -112,6 +118,41 @@ class Cells:
             other = number(_log(term.other))
             present = f"CASE {cases}ELSE {other} END" if cases else other
         return _unless_missing(cell, present, _log(condition.if_missing))
+
+
+def _unless_word(cell: str, value: str, missing: Markers) -> str:
+    """NULL for a marker that is no finite number. Some databases lower only ASCII letters."""
+    words = {w for word in missing.words for w in (word.lower(), word.encode().lower().decode())}
+    words |= {f"{n}{end}" for n in missing.numbers if math.isinf(n) for end in ("", "inity")}
+    test = is_one_of(f"LOWER(TRIM(CAST({cell} AS TEXT)))", sorted(words))
+    return f"CASE WHEN {test} THEN NULL ELSE {value} END" if words else value
+
+
+def _as_number(cell: str, missing: Markers) -> str:
+    """One CASE, since DuckDB doubles the expression for each NULLIF around it."""
+    value = f"CAST({cell} AS DOUBLE PRECISION)"
+    cases = "".join(f"WHEN {number(n)} THEN NULL " for n in missing.numbers if math.isfinite(n))
+    return f"CASE {value} {cases}ELSE {value} END" if cases else value
+
+
+def _as_timestamp(cell: str, missing: Markers) -> str:
+    """A date is compared as its midnight, and a zone is ignored."""
+    moments = [f"{moment}"[:19].replace("T", " ") for moment in missing.moments]
+    clock = f"SUBSTR(REPLACE(CAST({cell} AS TEXT), 'T', ' ') || ' 00:00:00', 1, 19)"
+    test = is_one_of(clock, moments)
+    value = f"CASE WHEN {test} THEN NULL ELSE {cell} END" if moments else cell
+    return _unless_word(cell, value, missing)
+
+
+def _as_category(spelt: str, missing: Markers) -> str:
+    """A cast could fail on other categories, so a number is matched by its spellings."""
+    if not missing:
+        return spelt
+    exact = {s for n in missing.numbers for s in (as_text(n), str(n), str(n).replace(".", ","))}
+    test = is_one_of(spelt, sorted(exact.union(missing.texts)))
+    if unpadded := [str(n).rstrip("0") for n in missing.numbers if "e" not in str(n)]:
+        test += " OR " + is_one_of(f"RTRIM({spelt}, '0')", unpadded)
+    return f"CASE WHEN {test} THEN NULL ELSE {spelt} END"
 
 
 def _log(grade: float) -> float:

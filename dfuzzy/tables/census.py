@@ -96,7 +96,8 @@ def check_labels(block: Block, target: Target) -> None:
         row = block.row_numbers[bad.argmax()] + 1
         raise InputError(
             f"The target is missing (NaN) or infinite in row {row:,}, counting from 1. "
-            "Remove such rows or give them weight 0."
+            "Remove such rows or give them weight 0. If --missing names a class, name the target "
+            "in --categorical."
         )
 
 

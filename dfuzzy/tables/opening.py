@@ -135,7 +135,7 @@ def _prepare(
     has_timestamps = time is not None and (
         time.is_time or (stored.has_timestamps and time.column == stored.roles["time"])
     )
-    missing = (*stored.missing, *options.missing)
+    missing = tuple(dict.fromkeys([*stored.missing, *recipe.missing.texts]))
     origin = Origin(choice.roles, choice.dropped, notes, n_folds, has_timestamps, missing)
     return source, recipe, origin
 

@@ -1,7 +1,7 @@
 """What a model knows of its columns, and how new rows are read by it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ import pandas as pd
 
 from dfuzzy.errors import InputError, suggest
 from dfuzzy.kernels import cells
+from dfuzzy.tables.columns.markers import Markers
+from dfuzzy.tables.columns.spelling import as_strings
 from dfuzzy.tables.table import Table, as_table, column_names, recode_columns
 
 _TRUTH_AS_NUMBER = {"False": "0", "True": "1"}
@@ -46,7 +48,7 @@ class Column:
 class Schema:
     """The columns of the training rows. `named` is False if they had only positions.
 
-    `missing` are the markers that the training file was read with, which hold for later files too.
+    `missing` are the markers that the training file was read with, which hold for all later rows.
     """
 
     columns: tuple[Column, ...]
@@ -71,6 +73,10 @@ class Schema:
         return np.array([-1 if c.categories is None else len(c.categories) for c in self.columns])
 
     @cached_property
+    def markers(self) -> Markers:
+        return Markers(self.missing)
+
+    @cached_property
     def _categorical(self) -> frozenset[int]:
         return frozenset(np.flatnonzero(self.n_categories >= 0).tolist())
 
@@ -81,7 +87,8 @@ class Schema:
     def read(self, X: Any) -> np.ndarray:
         """The codes of new rows in any in-memory form. Columns that are not needed are ignored."""
         codes = None
-        if self._categorical and isinstance(X, pd.DataFrame) and 0 < len(X) <= _FEW_ROWS:
+        is_few = isinstance(X, pd.DataFrame) and 0 < len(X) <= _FEW_ROWS
+        if is_few and self._categorical and not self.missing:
             codes = self._code_plain_cells(X)
         if codes is None:
             table = as_table(self.adapt(X))
@@ -130,12 +137,18 @@ class Schema:
         name, times = str(given.name), given
         try:
             if given.dtype.kind != "M":
-                times = pd.to_datetime(given.astype("string"), format="ISO8601")
+                texts = given.astype("string")
+                if self.missing:
+                    texts = texts.mask(self._markers_among_values(texts.fillna("").to_numpy()))
+                times = pd.to_datetime(texts, format="ISO8601")
         except (TypeError, ValueError):
             raise InputError(
                 f"Column {name!r} held timestamps in training. Write them like 2024-01-31 12:00, "
                 "in one time zone, or convert the column with pandas.to_datetime."
             ) from None
+        if len(moments := self.markers.moments):
+            local = pd.DatetimeIndex(times).tz_localize(None).as_unit("us")
+            times = times.mask(np.isin(local.to_numpy(), moments))
         if f"{name} days" not in self.names:
             return {name: times}
         since = pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")
@@ -165,7 +178,31 @@ class Schema:
         return values
 
     def select(self, table: Table) -> Table:
-        """The schema's columns of the table: by name if both have names."""
+        """The schema's columns of the table, by name if both have names, with markers as gaps."""
+        table = self._own_columns(table)
+        return self._without_markers(table) if self.missing else table
+
+    def _without_markers(self, table: Table) -> Table:
+        is_marker = self.markers.among_numbers(table.values)
+        for j, column in enumerate(self.columns):
+            if column.name != column.source:
+                is_marker[:, j] = False
+            elif (texts := table.levels.get(j)) is not None:
+                if column.categories is None:
+                    marked = self._markers_among_values(texts)
+                else:
+                    marked = self.markers.among_texts(as_strings(texts))
+                is_marker[:, j] = np.isin(table.values[:, j], np.flatnonzero(marked))
+        if not is_marker.any():
+            return table
+        return replace(table, values=np.where(is_marker, np.nan, table.values))
+
+    def _markers_among_values(self, texts: np.ndarray) -> np.ndarray:
+        """Beside numbers or dates, a marker may be padded or in another case, as in a file."""
+        lowered = Markers(tuple(marker.lower() for marker in self.missing))
+        return lowered.among_texts(as_strings(text.strip().lower() for text in texts))
+
+    def _own_columns(self, table: Table) -> Table:
         if not (self.named and table.names):
             if table.shape[1] != len(self):
                 raise InputError(

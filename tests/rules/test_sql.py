@@ -179,3 +179,28 @@ def test_what_sql_cannot_hold_is_refused():
     ]:
         with pytest.raises(dfuzzy.InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_models_markers_are_gaps(as_text, database):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"n": rng.normal(size=240), "code": rng.choice(["1", "2", "-9990"], 240)})
+    X["at"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(240) % 5, unit="h")
+    X.loc[:39, "n"], X.loc[30:69, "code"], X.loc[60:99, "at"] = np.nan, None, pd.NaT
+    model = RULE_MODELS["tsk"]().fit(X, X.isna().any(axis=1) | (X.n > 1))
+    word = "Ü'); DROP TABLE data; --|"
+    numbers, codes, times = (
+        [-999, -99.9, 0, np.inf],
+        [-999, -99.9, 0, 0],
+        ["1900-01-01 00:00:00"] * 4,
+    )
+    if as_text:
+        numbers, codes = ["-999.00", word, " LOST", "0"], ["-999.00", word, "-99,9", "lost"]
+        times = ["1900-01-01", "lost", word, "0"]
+    stored = X.astype(str if as_text else {"code": float, "at": str})
+    for name, markers in {"n": numbers, "code": codes, "at": times}.items():
+        stored.loc[X[name].isna(), name] = markers * 10
+    missing = ("-999", "-99.9", "0", "inf", "lost", word, "1900-01-01")
+    model.schema_ = replace(model.schema_, missing=missing)
+    assert_same(model, X, database, stored)
+    np.testing.assert_allclose(model.predict_proba(stored), model.predict_proba(X))

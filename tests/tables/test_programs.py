@@ -104,6 +104,15 @@ def test_r_tells_a_missing_label_from_a_class_called_na(write, tiny_blocks):
     assert contents(open_dataset(bare, target="kind"))["kind"] == ["NA", "EU"]
 
 
+def test_r_tells_a_gap_from_the_code_na_without_a_target(write):
+    rows = '"DE",1,"a"\n"NA",2,"b"\nNA,3,"a"\n"FR",3,"b"\n'
+    path = write("r.csv", '"c","n","y"\n' + rows * 9)
+    trained = open_dataset(path, target="y")
+    later = open_dataset(path, schema=trained.schema)
+    for dataset in (trained, later, open_dataset(path), open_dataset(path, keep="c")):
+        assert contents(dataset)["c"][:4] == ["DE", "NA", None, "FR"]
+
+
 def test_row_names_without_quotes(write):
     dataset = open_dataset(write("t.tsv", "mpg\tcyl\nFiat 128\t32.4\t4\nValiant\t18.1\t6\n"))
     assert contents(dataset) == {"mpg": [32.4, 18.1], "cyl": [4, 6]}

@@ -1,7 +1,7 @@
 """From a file's cells to typed values. A cell that does not fit its column stops the read."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dfuzzy.errors import InputError
+from dfuzzy.tables.columns.markers import Markers
 from dfuzzy.tables.columns.spelling import (
     ANY_NUMBER,
     NumberStyle,
@@ -34,8 +35,9 @@ _TRUTHS = {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
 class Reading:
     """How the source's `column` becomes the column `name`.
 
-    `gaps` are the categories that mean a missing cell, `known` are a model's own
-    categories, and `is_truth` unites the spellings of true and false.
+    `gaps` are the categories that mean a missing cell unless they are among `known`, a model's
+    own categories. `missing` are the user's markers that hold in this column, and `is_truth`
+    unites the spellings of true and false.
     """
 
     column: str
@@ -45,6 +47,7 @@ class Reading:
     known: tuple[str, ...] = ()
     is_truth: bool = False
     date_format: str = ISO
+    missing: Markers = field(default_factory=Markers)
 
     @property
     def is_time(self) -> bool:
@@ -65,11 +68,12 @@ def plain_column(cells: Cells, name: str) -> pa.Array:
     return column.cast(pa.string()) if is_string(column.type) else column
 
 
-def read_numbers(cells: Cells, name: str, style: NumberStyle) -> np.ndarray:
+def read_numbers(cells: Cells, reading: Reading, style: NumberStyle) -> np.ndarray:
     """float32 if the file has it, and otherwise float64, with NaN for a gap."""
+    name, missing = reading.column, reading.missing
     column = plain_column(cells, name)
     if column.type == pa.string():
-        values, bad = style.parse(column)
+        values, bad = style.parse(column, missing.texts)
         if len(bad):
             raise _not_a_number(cells, name, int(bad[0]), column, style)
     elif pa.types.is_duration(column.type):
@@ -83,8 +87,8 @@ def read_numbers(cells: Cells, name: str, style: NumberStyle) -> np.ndarray:
             values = as_floats(column)
         except pa.ArrowException:
             raise _wrong_type(cells, name, column, "numbers") from None
-    for marker in style.markers:
-        values = np.where(values == marker, np.nan, values)
+    if missing.numbers and column.type != pa.bool_():
+        values = np.where(missing.among_numbers(values), np.nan, values)
     if np.isinf(values).any():
         row = int(np.isinf(values).argmax())
         raise cells.error(
@@ -128,13 +132,15 @@ def read_categories(cells: Cells, reading: Reading) -> tuple[np.ndarray, np.ndar
     if not is_string(levels.type):
         values = texts if levels.type == pa.float32() else levels.to_pylist()
         spelt = [None if value is None or value != value else as_text(value) for value in values]
-        spelt = [None if text in reading.gaps else text for text in spelt]
     elif _needs_respelling(levels, reading, cells.is_text):
         spelt = [None if t is None else tidy(t) if cells.is_text else t for t in texts]
         gaps = reading.gaps.difference(reading.known if cells.is_text else ())
         spelt = [None if text in gaps else text for text in spelt]
     else:
         return codes, texts
+    if reading.missing:
+        is_marker = reading.missing.among_texts(as_strings(spelt))
+        spelt = [None if marked else text for text, marked in zip(spelt, is_marker, strict=True)]
     merged, texts = pd.factorize(np.array(_as_known(spelt, reading), dtype=object))
     return np.append(merged, -1)[codes], texts
 
@@ -147,6 +153,8 @@ def category_texts(cells: Cells, reading: Reading) -> pa.Array:
 def _needs_respelling(levels: pa.Array, reading: Reading, is_text: bool) -> bool:
     """Most columns do not, and a column of ids is too long for a loop."""
     if levels.null_count or flags(pc.is_in(levels, as_strings(reading.gaps))).any():
+        return True
+    if reading.missing and reading.missing.among_texts(levels.cast(pa.string())).any():
         return True
     if reading.known:
         return not flags(pc.is_in(levels, as_strings(reading.known))).all()
@@ -165,11 +173,19 @@ def _as_known(texts: list[str | None], reading: Reading) -> list[str | None]:
     return [text and known.get(text, text) for text in texts]
 
 
-def read_times(cells: Cells, reading: Reading, style: NumberStyle, in_utc: bool) -> np.ndarray:
+def read_times(cells: Cells, reading: Reading, in_utc: bool) -> np.ndarray:
     """datetime64[us] as the local clock showed it, or in UTC if the zone is known."""
+    times = _read_clock(cells, reading, in_utc)
+    if not len(moments := reading.missing.moments):
+        return times
+    local = _read_clock(cells, reading, in_utc=False) if in_utc else times
+    return np.where(np.isin(local, moments), np.datetime64("NaT"), times)
+
+
+def _read_clock(cells: Cells, reading: Reading, in_utc: bool) -> np.ndarray:
     column = plain_column(cells, reading.column)
     if column.type == pa.string():
-        texts = without_gaps(column, style.missing)
+        texts = without_gaps(column, reading.missing.texts)
         times = parse_times(texts, reading.date_format, in_utc)
         if (bad := np.isnat(times) & flags(texts.is_valid())).any():
             form = "2024-01-31" if reading.date_format == ISO else reading.date_format

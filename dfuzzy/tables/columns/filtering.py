@@ -56,12 +56,12 @@ def select_rows(
 def _typed(cells: Cells, reading: Reading, style: NumberStyle) -> pa.Array:
     column = plain_column(cells, reading.column)
     if reading.is_time:
-        return pa.array(read_times(cells, reading, style, in_utc=False), from_pandas=True)
-    is_marked = bool(style.markers) and pa.types.is_integer(column.type)
+        return pa.array(read_times(cells, reading, in_utc=False), from_pandas=True)
+    is_marked = bool(reading.missing.numbers) and pa.types.is_integer(column.type)
     if column.type != pa.string() and not pa.types.is_floating(column.type) and not is_marked:
         return column
     if reading.kind == "number" or column.type != pa.string():
-        return pa.array(read_numbers(cells, reading.column, style), from_pandas=True)
+        return pa.array(read_numbers(cells, reading, style), from_pandas=True)
     texts = category_texts(cells, reading)
     is_truth = reading.is_truth and set(texts.unique().to_pylist()) <= {"True", "False", None}
     return texts.cast(pa.bool_()) if is_truth else texts

@@ -135,7 +135,7 @@ def find_number_style(
 ) -> NumberStyle:
     """The decimal mark that most cells show. 1,234 alone could be either."""
     if options.decimal:
-        return NumberStyle(options.decimal, True, tuple(options.missing))
+        return NumberStyle(options.decimal, True)
     columns = {name: seen[name].texts for name in seen if name in numbers}
     texts = pa.concat_arrays([*columns.values(), pa.array([], pa.string())])
     shown = {mark: np.count_nonzero(matches(texts, SHOWS_DECIMAL[mark])) for mark in ".,"}
@@ -145,7 +145,7 @@ def find_number_style(
     mark = "," if shown[","] > shown["."] else "."
     # One cell among many may be a slip, and must not turn the others' decimals into thousands.
     is_sure = shown[mark] > (len(texts) > _FEW_CATEGORIES)
-    return NumberStyle(mark, bool(is_sure), tuple(options.missing))
+    return NumberStyle(mark, bool(is_sure))
 
 
 def _check_not_grouped(texts: pa.Array, name: str, source: Source) -> None:

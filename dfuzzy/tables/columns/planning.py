@@ -21,6 +21,7 @@ from dfuzzy.tables.columns.inference import (
     look_at,
     target_content,
 )
+from dfuzzy.tables.columns.markers import Markers
 from dfuzzy.tables.columns.recipe import Recipe
 from dfuzzy.tables.columns.spelling import ANY_NUMBER, CATEGORY_GAPS, LABEL_GAPS, fold
 from dfuzzy.tables.columns.timestamps import ISO, find_date_format
@@ -49,21 +50,36 @@ def plan_recipe(
         features = list(map(planner.for_model, choice.features, schema.columns))
         derived = {c.name: c.source for c in schema.columns if c.name != c.source}
     _check_features(features, source)
-    known = {reading.column: reading for reading in (*singles.values(), *features)}
-    tests = tuple(known.get(name) or planner.readings(name)[0] for name in tested)
-    numbers = {r.column for r in (*features, *singles.values(), *tests) if r.kind == "number"}
+    used = {reading.column for reading in (*singles.values(), *features)}
+    others = [planner.readings(name)[0] for name in tested if name not in used]
+    numbers = {r.column for r in (*features, *singles.values(), *others) if r.kind == "number"}
+    style = find_number_style(seen, numbers, options, source)
+    missing = Markers.of(options.missing, style.decimal)
+    features, others = _marked(features, missing, derived), _marked(others, missing, derived)
+    if "y" in singles:
+        singles["y"] = replace(singles["y"], missing=planner.target_markers(missing, classes))
+    known = {reading.column: reading for reading in (*singles.values(), *features, *others)}
+    kept_gaps = LABEL_GAPS if source.has_bare_na else frozenset({""})
     types = {source.types.get(r.column) for r in features if r.kind == "number"}
     is_narrow = types == {pa.float32()} and all(r.kind != "days" for r in features)
     return Recipe(
         tuple(features),
         singles,
-        tuple(Reading(name, name, "category", frozenset({""})) for name in choice.kept),
-        find_number_style(seen, numbers, options, source),
+        tuple(Reading(name, name, "category", kept_gaps) for name in choice.kept),
+        style,
+        missing,
         np.dtype(np.float32 if is_narrow else np.float64),
         derived,
         options.where,
-        tests,
+        tuple(known[name] for name in tested),
     )
+
+
+def _marked(readings: list[Reading], missing: Markers, derived: Mapping[str, str]) -> list[Reading]:
+    """A stored hour is not the user's cell, so no marker applies to it."""
+    return [
+        r if r.name in derived and not r.is_time else replace(r, missing=missing) for r in readings
+    ]
 
 
 def _check_features(features: Sequence[Reading], source: Source) -> None:
@@ -154,6 +170,13 @@ class _Planner:
         known = () if classes is None or role != "target" else np.asarray(classes).tolist()
         return self._for_categories(name, LABEL_GAPS, tuple(map(str, known)))
 
+    def target_markers(self, missing: Markers, classes: np.ndarray | None) -> Markers:
+        """A marked label is a gap, which fits refuse, unless it is known to be a class."""
+        if classes is not None:
+            return missing.sparing(map(str, np.asarray(classes).tolist()))
+        is_asked = self.choice.roles["target"] in self.choice.categorical
+        return Markers(missing.words) if is_asked else missing
+
     def _for_categories(self, name: str, gaps: frozenset[str], known: tuple[str, ...]) -> Reading:
         is_truth = bool(known) and set(known) <= {"True", "False"}
         return replace(self._category(name, gaps, is_truth), known=known)
@@ -161,7 +184,7 @@ class _Planner:
     def _category(self, name: str, gaps: frozenset[str], is_truth: bool) -> Reading:
         """A format with types has its own way to say that a cell is missing."""
         own = frozenset() if name in self.source.types else gaps
-        return Reading(name, name, "category", own.union(self.options.missing), is_truth=is_truth)
+        return Reading(name, name, "category", own, is_truth=is_truth)
 
     def _content(self, name: str) -> Content:
         if name in self.choice.categorical:

@@ -21,6 +21,7 @@ from dfuzzy.tables.columns.conversion import (
     time_part,
 )
 from dfuzzy.tables.columns.filtering import select_rows
+from dfuzzy.tables.columns.markers import Markers
 from dfuzzy.tables.columns.spelling import NumberStyle
 from dfuzzy.tables.labels import Labels, whole_if_exact
 from dfuzzy.tables.readers.source import Cells, Piece, Wanted
@@ -35,6 +36,7 @@ class Recipe:
     singles: Mapping[str, Reading]
     kept: tuple[Reading, ...]
     style: NumberStyle
+    missing: Markers
     dtype: np.dtype
     derived: Mapping[str, str]
     where: str | None = None
@@ -54,8 +56,7 @@ class Recipe:
         readings += [*(self.kept if "kept" in fields else ()), *self.tested]
         names = tuple(dict.fromkeys(reading.column for reading in readings))
         as_text = {reading.column for reading in readings if reading.kind != "number"}
-        has_words_for_gaps = len(self.style.missing) > len(self.style.markers)
-        numbers = frozenset(() if has_words_for_gaps else names) - as_text
+        numbers = frozenset(() if self.missing.words else names) - as_text
         return Wanted(names, numbers, self.style.decimal)
 
     def read(self, piece: Piece, fields: Sequence[str] | None = None) -> Batch:
@@ -73,12 +74,12 @@ class Recipe:
             return pd.DataFrame({reading.name: _as_kept(cells, reading) for reading in self.kept})
         reading = self.singles[field]
         if reading.is_time:
-            times = read_times(cells, reading, self.style, in_utc=True)
+            times = read_times(cells, reading, in_utc=True)
             values = (times - np.datetime64(0, "us")) / np.timedelta64(1, "s")
         elif field in ("weight", "times"):
-            values = read_numbers(cells, reading.column, self.style).astype(np.float64)
+            values = read_numbers(cells, reading, self.style).astype(np.float64)
         else:
-            values = _as_labels(cells, reading, self.style, may_lack=field == "y")
+            values = _as_labels(cells, reading, self.style)
         if field != "y":
             _check_filled(values, cells, reading.column, field)
         return values
@@ -86,7 +87,7 @@ class Recipe:
     def _from_matrix(self, cells: Cells) -> Table | None:
         """The file's own matrix, without a copy if it has just the columns that are wanted."""
         matrix, positions = cells.matrix, []
-        if matrix is None or self.style.markers:
+        if matrix is None or self.missing:
             return None
         for reading in self.features:
             j = cells.matrix_positions.get(reading.column)
@@ -104,32 +105,30 @@ class Recipe:
         columns, levels, times = [], {}, {}
         for j, reading in enumerate(self.features):
             if reading.kind == "number":
-                # A stored hour is not the user's cell, so no marker applies to it.
-                style = NumberStyle() if reading.name in self.derived else self.style
-                columns.append(read_numbers(cells, reading.column, style))
+                columns.append(read_numbers(cells, reading, self.style))
             elif reading.kind == "category":
                 codes, levels[j] = read_categories(cells, reading)
                 columns.append(with_nan_for_gaps(codes))
             else:
                 key = (reading.column, reading.kind == "days")
                 if key not in times:
-                    times[key] = read_times(cells, reading, self.style, in_utc=key[1])
+                    times[key] = read_times(cells, reading, in_utc=key[1])
                 columns.append(time_part(times[key], reading.kind))
                 if reading.kind == "weekday":
                     levels[j] = WEEKDAYS
         return Table(side_by_side(columns, self.dtype), self.names, levels, self.derived)
 
 
-def _as_labels(cells: Cells, reading: Reading, style: NumberStyle, may_lack: bool) -> Labels:
+def _as_labels(cells: Cells, reading: Reading, style: NumberStyle) -> Labels:
     if reading.kind == "category":
         codes, levels = read_categories(cells, reading)
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object), validate=False)
     column = plain_column(cells, reading.column)
     is_whole = pa.types.is_integer(column.type)
-    is_marked = is_whole and may_lack and bool(style.markers)
+    is_marked = is_whole and bool(reading.missing.numbers)
     if (is_whole or column.type == pa.bool_()) and not column.null_count and not is_marked:
         return column.to_numpy(zero_copy_only=False)
-    values = read_numbers(cells, reading.column, style)
+    values = read_numbers(cells, reading, style)
     return whole_if_exact(values) if is_whole or cells.is_text or is_string(column.type) else values
 
 

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,6 @@ LABEL_GAPS = frozenset({"", "?"})
 
 _GROUP_MARK = r"[ \x{00a0}\x{202f}'’]"
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
-_PLAIN_MARKER = re.compile(r"[+-]?(\d+\.?\d*([eE][+-]?\d+)?|(?i:inf))")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _EXPONENT = r"([eE][+-]?\d+)?"
 _DIGITS = r"\d[\d.,' \x{00a0}\x{202f}’]*"
@@ -93,17 +91,10 @@ class NumberStyle:
 
     decimal: str = "."
     is_sure: bool = False
-    missing: tuple[str, ...] = ()
 
-    @cached_property
-    def markers(self) -> list[float]:
-        """The missing markers that are numbers. They match by value: -999 is also -999.0."""
-        texts = [marker.replace(self.decimal, ".") for marker in self.missing]
-        return [float(text) for text in texts if _PLAIN_MARKER.fullmatch(text)]
-
-    def parse(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    def parse(self, texts: pa.Array, missing: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
         """Return float64 numbers with NaN for a gap, and the rows that hold anything else."""
-        texts = without_gaps(texts, self.missing)
+        texts = without_gaps(texts, missing)
         if self.decimal == ".":
             try:
                 return as_floats(texts), np.empty(0, np.intp)

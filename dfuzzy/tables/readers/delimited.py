@@ -43,14 +43,14 @@ def read_delimited(file: File, options: ReadOptions, expected: Collection[str]) 
     skip, separator = options.skip_rows or 0, options.separator
     if lines and (told := re.fullmatch(r'"?sep=([ -~\t])"?\n', lines[0])):
         lines, skip, separator = lines[1:], skip + 1, separator or told[1]
-    has_labels = (options.target, options.bags, options.group) != (None, None, None)
-    dialect = find_dialect(lines, separator, has_labels)
+    dialect = find_dialect(lines, separator)
     lines = _split_lines(dialect.standard("".join(lines).encode()))
     records = list(_records(lines, dialect.separator, skip + 1, file.label, is_whole=False))
     is_from_r = all(line.startswith('"') for line in lines[:2])
     layout = find_layout(records, options, expected, file.label, is_from_r)
     pieces = partial(_runs, file, options.encoding, _Parser(file.label, dialect, layout))
-    return replace(layout.source(file.label, pieces), separator=dialect.separator)
+    source = layout.source(file.label, pieces)
+    return replace(source, separator=dialect.separator, has_bare_na=dialect.bare_na)
 
 
 def _skip_lines(text: IO[str], n_lines: int, label: str) -> None:

@@ -48,7 +48,7 @@ class Dialect:
         return b'"'.join(parts)
 
 
-def find_dialect(lines: Sequence[str], separator: str | None, has_labels: bool) -> Dialect:
+def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
     head = "".join(lines)
     if '"' not in head.replace('\\"', "") and _SINGLE_QUOTED.search(head):
         separator = separator or _find_separator([*map(_with_double_quotes, lines)])
@@ -59,7 +59,7 @@ def find_dialect(lines: Sequence[str], separator: str | None, has_labels: bool) 
     backslash = bool(re.search(rf'\\"[^"\n{re.escape(separator)}]', head))
     bare = _DOUBLE_QUOTED.sub(" ", head.replace('\\"', '""') if backslash else head)
     quotes_all_text = set(re.findall(r"[^\W\d]+", bare)) <= _BARE_WORDS
-    return Dialect(separator, False, backslash, has_labels and quotes_all_text)
+    return Dialect(separator, False, backslash, quotes_all_text)
 
 
 def _with_double_quotes(text: str) -> str:

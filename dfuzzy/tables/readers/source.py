@@ -104,6 +104,7 @@ class Source:
     locations: tuple[str, ...] = ()
     n_folds: int | None = None
     separator: str | None = None
+    has_bare_na: bool = False  # R's missing cells, which arrive as "?"
     saved: tuple[Origin, Counts | None] = (Origin(), None)  # what a store recorded
 
     def __post_init__(self) -> None:
