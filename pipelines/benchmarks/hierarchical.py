@@ -1,19 +1,16 @@
-"""H-TSK-FS: accuracy beside a forest, shared searches, and the reads and memory of a large fit.
+"""H-TSK-FS: accuracy beside a forest, and the reads and memory of a large fit.
 
-    python pipelines/benchmarks/hierarchical.py DATA accuracy others search large
+    python pipelines/benchmarks/hierarchical.py DATA accuracy others large
 
 Set OMP_NUM_THREADS=1 to compare CPU times.
 """
 
 import argparse
-import time
 
-import numpy as np
 import pandas as pd
 from harness import (
     OTHER_SETS,
     REFERENCE_SETS,
-    best_time,
     cross_validated,
     for_peers,
     measure_on_cluster,
@@ -23,7 +20,7 @@ from harness import (
     synthetic_rows,
     synthetic_store,
 )
-from sklearn import datasets, model_selection
+from sklearn import datasets
 from sklearn.ensemble import RandomForestClassifier
 
 import dfuzzy
@@ -62,30 +59,6 @@ def others(arguments):
     compare_on("Sets that played no part in choosing the defaults", sets, arguments)
 
 
-def search(arguments):
-    X, y = synthetic_rows(arguments.search_rows, 10)
-    grid = {"n_layers": [1, 2, 3], "C": np.logspace(-2, 1, arguments.penalties).tolist()}
-    searches = {
-        "dfuzzy": dfuzzy.GridSearchCV(new(n_rules=12), grid, refit=False),
-        "scikit-learn": model_selection.GridSearchCV(
-            new(n_rules=12), grid, refit=False, n_jobs=arguments.jobs
-        ),
-    }
-    new(n_layers=2).fit(X[:500], y[:500])
-    clock = time.process_time if arguments.jobs == 1 else time.perf_counter
-    seconds = {
-        name: best_time(lambda found=found: found.fit(X, y), 1, clock)
-        for name, found in searches.items()
-    }
-    ours, theirs = (found.cv_results_["mean_test_score"] for found in searches.values())
-    summary = {
-        "ratio": seconds["scikit-learn"] / seconds["dfuzzy"],
-        "largest_score_gap": np.abs(ours - theirs).max(),
-    }
-    unit = "CPU seconds" if arguments.jobs == 1 else "seconds"
-    show(f"3 depths × {arguments.penalties} values of C × 5 folds, {unit}", [seconds | summary])
-
-
 def large(arguments):
     rows, test = [], synthetic_rows(100_000, 30)
     with small_cluster() as client:
@@ -97,7 +70,7 @@ def large(arguments):
     show("Two workers of 700 MB, 30 features", rows)
 
 
-SECTIONS = {section.__name__: section for section in (accuracy, others, search, large)}
+SECTIONS = {section.__name__: section for section in (accuracy, others, large)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -105,9 +78,6 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="+", choices=SECTIONS)
     parser.add_argument("--folds", type=int, default=5, help="folds run on sets over 2,500 rows")
     parser.add_argument("--no-peer", action="store_true", help="leave out the forest")
-    parser.add_argument("--search-rows", type=int, default=10_000)
-    parser.add_argument("--penalties", type=int, default=5)
-    parser.add_argument("--jobs", type=int, default=2, help="scikit-learn's; 1 compares CPU time")
     parser.add_argument("--large-rows", type=int, default=20_000_000)
     arguments = parser.parse_args()
     for chosen in arguments.sections:

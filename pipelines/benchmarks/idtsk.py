@@ -21,7 +21,7 @@ from harness import (
     synthetic_rows,
     synthetic_store,
 )
-from sklearn import datasets, model_selection
+from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import average_precision_score
 
@@ -119,18 +119,6 @@ def rare(options):
     show(f"{truth.mean():.2%} positives in {options.rows:,} rows", rows)
 
 
-def search(options):
-    X, y = synthetic_rows(options.search_rows, 12)
-    grid, rows, scores = {"n_layers": [1, 2, 3, 4], "C": [0.1, 1, 10]}, [], []
-    for module in (dfuzzy, model_selection):
-        searcher = module.GridSearchCV(ours(), grid, cv=5, refit=False, n_jobs=options.jobs)
-        seconds = best_time(lambda s=searcher: s.fit(X, y), 1, options.clock)
-        scores.append(searcher.cv_results_["mean_test_score"])
-        gap = np.abs(scores[-1] - scores[0]).max()
-        rows.append({"search": module.__name__, "seconds": seconds, "score_gap": gap})
-    show(f"4 layer counts × 3 penalties × 5 folds on {options.search_rows:,} rows", rows)
-
-
 def out_of_core(options):
     sizes, rows = (options.large_rows // 10, options.large_rows), []
     with small_cluster() as client:
@@ -141,7 +129,7 @@ def out_of_core(options):
 
 SECTIONS = {
     section.__name__: section
-    for section in (reference, other, bundled, small, million, rare, search, out_of_core)
+    for section in (reference, other, bundled, small, million, rare, out_of_core)
 }
 
 
@@ -153,12 +141,10 @@ def main():
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--folds", type=int, default=5, help="how many of the five folds to run")
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--search-rows", type=int, default=10_000)
     parser.add_argument("--large-rows", type=int, default=50_000_000)
-    parser.add_argument("--cpu-time", action="store_true", help="one job, timed by CPU time")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     options = parser.parse_args()
     options.clock = time.process_time if options.cpu_time else time.perf_counter
-    options.jobs = 1 if options.cpu_time else 2
     ours().fit(*synthetic_rows(100, 6))  # compile before timing
     for name in options.sections or SECTIONS:
         SECTIONS[name](options)
