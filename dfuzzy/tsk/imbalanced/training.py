@@ -63,8 +63,8 @@ _FROM_VOTES = Style(
     epochs=8,
     least_steps=100,
 )
-# The share of the error of guessing that a rule must remove, on held-back rows and on votes.
-_PRICE_ON_ROWS, _PRICE_ON_VOTES = 3e-4, 1.5e-4
+# The share of the error of guessing that a rule must remove.
+_RULE_PRICE = 3e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,14 +158,14 @@ def plan_course(material: Material, has_rules: bool) -> Course:
         lesson = votes.take(order, rehearsal.weight[order])
         lesson, made_up = lesson.reweighted(lesson.weight), np.arange(len(sample), len(order))
         exam = votes.take(made_up, rehearsal.weight[made_up])
-        price = _PRICE_ON_VOTES * _error_of_guessing(exam)
+        price = _RULE_PRICE * _error_of_guessing(exam)
         return Course(material, _FROM_VOTES, lesson, exam, lesson, price, rehearsal, factors)
     shares = held_shares(sample, _HELD_BACK)
     whole = material.whole(weight * (1 - shares[0]))
     folds = [material.fold(whole, share) for share in shares[: _HELD_BACK if is_small else 1]]
     lesson, exam, _ = folds[0]
     style = with_best_linear_ridge(_FROM_ROWS, folds, _RIDGE_BESIDE_RULES if has_rules else 0)
-    price = _PRICE_ON_ROWS * _error_of_guessing(exam)
+    price = _RULE_PRICE * _error_of_guessing(exam)
     return Course(material, style, lesson, exam, whole.reweighted(weight), price)
 
 
