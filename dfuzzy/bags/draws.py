@@ -14,6 +14,7 @@ from dfuzzy.bags.ground import TrainingBags, hash_instances, training_rows
 from dfuzzy.bags.grouped import Grouped, Lookup, group
 from dfuzzy.bags.subspaces import Subspaces
 from dfuzzy.blocks import Block, Pass, Plan, check_fits_memory
+from dfuzzy.blocks.records import merge_in_order
 from dfuzzy.clustering.space import Space
 from dfuzzy.kernels import cells
 from dfuzzy.tables.schema import Schema
@@ -105,7 +106,7 @@ def _draw_instances(
         noise = -np.log(-np.log(uniform + 1e-300))
         noise[:, :n_scored] += scores[rows, None]
         drawn.append(group(bags[rows], maxima=noise, tags=hashes[rows, None]))
-    return sum(drawn[1:], drawn[0])
+    return merge_in_order(*drawn)
 
 
 def _gather_instances(

@@ -16,7 +16,7 @@ _NO_KEY = np.iinfo(np.int64).min
 
 @dataclass(frozen=True, eq=False)
 class Grouped:
-    """One entry for each key, sorted by key. Records merge with `+`, in the order of the rows.
+    """One entry for each key, sorted by key. Records merge in the order of the rows.
 
     `firsts` are arrays of the first row's values. `tags[g, j]` is the tag of the first row that
     reached `maxima[g, j]`.
@@ -28,13 +28,15 @@ class Grouped:
     maxima: np.ndarray
     tags: np.ndarray | None
 
-    def __add__(self, other: "Grouped") -> "Grouped":
+    def merged(self, *others: "Grouped") -> "Grouped":
+        parts = (self, *others)
+        tags = [part.tags for part in parts if part.tags is not None]
         return group(
-            np.concatenate([self.keys, other.keys]),
-            tuple(map(np.concatenate, zip(self.firsts, other.firsts, strict=True))),
-            np.concatenate([self.sums, other.sums]),
-            np.concatenate([self.maxima, other.maxima]),
-            None if self.tags is None else np.concatenate([self.tags, other.tags]),
+            np.concatenate([part.keys for part in parts]),
+            tuple(map(np.concatenate, zip(*(part.firsts for part in parts), strict=True))),
+            np.concatenate([part.sums for part in parts]),
+            np.concatenate([part.maxima for part in parts]),
+            np.concatenate(tags) if tags else None,
         )
 
 

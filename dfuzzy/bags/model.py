@@ -10,7 +10,7 @@ from dfuzzy.bags.calibration import Odds
 from dfuzzy.bags.census import BagCensus, Listing, conclude_census, list_bags, require_bags
 from dfuzzy.bags.grouped import Grouped, bag_keys, group
 from dfuzzy.bags.machines import Machines
-from dfuzzy.blocks import Block, Call, Pass, Plan, reuse
+from dfuzzy.blocks import Block, Call, Pass, Plan, map_rows, reuse
 from dfuzzy.clustering.space import Space
 from dfuzzy.errors import InputError
 from dfuzzy.kernels import fcm
@@ -76,8 +76,10 @@ class SummaryDetector:
         return self.summary.measure(keys, points)
 
     def log_odds(self, measured: Grouped, sizes: np.ndarray) -> np.ndarray:
-        points = self.space.points(self.summary.vectors(measured, sizes))
-        return self.odds.log_odds(self.machines.margins(points))
+        return map_rows(self._judge, self.summary.vectors(measured, sizes))
+
+    def _judge(self, vectors: np.ndarray) -> np.ndarray:
+        return self.odds.log_odds(self.machines.margins(self.space.points(vectors)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,15 @@
 """What steps return, and how it merges.
 
 A record is anything with `+` (numbers, arrays, lists, counters, classes with `__add__`) or a
-tuple of records, which merges item by item. `None` is the record of no rows.
+tuple of records, which merges item by item. `None` is the record of no rows. A record that grows
+as it merges can have `merged(*others)` in place of `+`, and so be copied once.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain, islice
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -50,19 +52,17 @@ def attempt(function: Callable[..., Any], *args: Any) -> Any:
         return Failure(error)
 
 
-def merge(first: Any, second: Any) -> Any:
-    if second is None or isinstance(first, Failure):
-        return first
-    if first is None or isinstance(second, Failure):
-        return second
-    if isinstance(first, tuple):
-        items = [merge(a, b) for a, b in zip(first, second, strict=True)]
-        return type(first)(*items) if hasattr(first, "_fields") else tuple(items)
-    return first + second
-
-
 def merge_in_order(*records: Any) -> Any:
-    return reduce(merge, records, None)
+    found = [record for record in records if record is not None]
+    if len(found) < 2:
+        return found[0] if found else None
+    first = found[0]
+    if failure := next((record for record in found if isinstance(record, Failure)), None):
+        return failure
+    if isinstance(first, tuple):
+        items = [merge_in_order(*column) for column in zip(*found, strict=True)]
+        return type(first)(*items) if hasattr(first, "_fields") else tuple(items)
+    return first.merged(*found[1:]) if hasattr(first, "merged") else reduce(add, found)
 
 
 def merge_tree(records: Iterable[Any]) -> Any:
@@ -75,4 +75,4 @@ def merge_tree(records: Iterable[Any]) -> Any:
 
 def _merge_groups(records: Iterator[Any]) -> Iterator[Any]:
     for first in records:
-        yield reduce(merge, islice(records, FAN_IN - 1), first)
+        yield merge_in_order(first, *islice(records, FAN_IN - 1))

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from dfuzzy.blocks.block import Block, Weighting, reusing
-from dfuzzy.blocks.records import attempt, merge
+from dfuzzy.blocks.records import attempt, merge_in_order
 
 View = tuple[Weighting, ...]
 
@@ -32,7 +32,7 @@ def sweep_block(block: Block, steps: Sequence[Step], slab_rows: int) -> tuple[An
             with reusing() if len(indices) > 1 else nullcontext():
                 for index in indices:
                     record = attempt(steps[index].function, seen, *steps[index].args)
-                    records[index] = merge(records[index], record)
+                    records[index] = merge_in_order(records[index], record)
     return tuple(records)
 
 

@@ -117,7 +117,7 @@ def test_records_merge_to_what_pandas_finds(rows, data):
         group(keys[part], (numbers[part],), column[part], column[part], numbers[part, None])
         for part in (slice(cut), slice(cut, None))
     )
-    found, expected = first + second, pd.Series(values).groupby(keys)
+    found, expected = first.merged(second), pd.Series(values).groupby(keys)
     assert_array_equal(found.keys, expected.sum().index)
     assert_array_equal(found.sums[:, 0], expected.sum())
     assert_array_equal(found.maxima[:, 0], expected.max())
