@@ -46,7 +46,7 @@ def iterate(
 
     Stops once no centre moves by `tol` or more. Each new guess extrapolates from the last few
     steps (Anderson), which a guide lengthens first. If the guess raises the objective, the plain
-    step is taken in its place. From the fifth pass on, it also stops once two steps together
+    step is taken in its place. From the fourth pass on, it also stops once two steps together
     lower the objective by less than the share `least_gain`.
     """
     images: list[np.ndarray] = []
@@ -60,7 +60,7 @@ def iterate(
         mass = sums[:, -1:]
         plain, lowest = np.divide(sums[:, :-1], mass, out=centres.copy(), where=mass > 0), objective
         objectives.append(objective)
-        if least_gain and n_iter >= 5 and objectives[-3] - objective < least_gain * objective:
+        if least_gain and n_iter >= 4 and objectives[-3] - objective < least_gain * objective:
             return Solution(plain, lowest, n_iter, True)
         image = (yield from Call(_look_ahead, guide, centres, plain)) if guide else plain
         if _longest_move(centres, plain) < tol:
