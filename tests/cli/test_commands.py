@@ -253,4 +253,5 @@ def test_a_model_remembers_its_missing_markers(cli, patients, through_a_store):
         assert "outside" not in cli(f"predict m.dfz {name}.csv --out {name}.out.csv").err
     assert Path("marked.out.csv").read_text() == Path("gaps.out.csv").read_text()
     model = dfuzzy.load("m.dfz")
-    assert (model.predict_proba(pd.read_csv("marked.csv")) == model.predict_proba(gappy)).all()
+    marked, gaps = (model.predict_proba(pd.read_csv(f"{name}.csv")) for name in ("marked", "gaps"))
+    assert (marked == gaps).all()

@@ -179,7 +179,7 @@ def read_times(cells: Cells, reading: Reading, in_utc: bool) -> np.ndarray:
     if not len(moments := reading.missing.moments):
         return times
     local = _read_clock(cells, reading, in_utc=False) if in_utc else times
-    return np.where(np.isin(local, moments), np.datetime64("NaT"), times)
+    return np.where(np.isin(local, moments), np.datetime64("NaT", "us"), times)
 
 
 def _read_clock(cells: Cells, reading: Reading, in_utc: bool) -> np.ndarray:
@@ -199,7 +199,7 @@ def _read_clock(cells: Cells, reading: Reading, in_utc: bool) -> np.ndarray:
     if not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
         if column.null_count < len(column):
             raise _wrong_type(cells, reading.column, column, "timestamps")
-        return np.full(len(column), np.datetime64("NaT"), "datetime64[us]")
+        return np.full(len(column), np.datetime64("NaT", "us"), "datetime64[us]")
     if getattr(column.type, "tz", None) and not in_utc:
         column = pc.local_timestamp(column)
     return column.to_numpy(zero_copy_only=False).astype("datetime64[us]")

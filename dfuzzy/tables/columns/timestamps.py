@@ -60,7 +60,7 @@ def parse_times(texts: pa.Array, date_format: str, in_utc: bool = False) -> np.n
             date_format = "%Y-%m-%d"
     local = pc.replace_substring_regex(local, r"(\d)(T|,? +)(\d\d?:)", r"\1 \3")
     cells = local.to_numpy(zero_copy_only=False)
-    times = np.full(len(cells), np.datetime64("NaT"), "datetime64[us]")
+    times = np.full(len(cells), np.datetime64("NaT", "us"), "datetime64[us]")
     date_format = date_format.replace("T%H", " %H").removesuffix("%z").strip()
     has_clock = "%H" in date_format or "%I" in date_format
     for clock in [""] if has_clock else _CLOCKS:
