@@ -94,9 +94,9 @@ async def _watch(client: Any) -> Any:
     last_worked = time.monotonic()
     while True:
         try:
-            running = await asyncio.wait_for(
-                _running_workers(client), silence + _SECONDS_BETWEEN_LOOKS
-            )
+            # Python 3.11's `wait_for` can swallow a cancellation, and the watch would never end.
+            async with asyncio.timeout(silence + _SECONDS_BETWEEN_LOOKS):
+                running = await _running_workers(client)
         except TimeoutError:
             raise _lost_scheduler(f": it has not answered for {silence:g} s") from None
         if running:
