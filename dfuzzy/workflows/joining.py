@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import ssl
 import time
 import warnings
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from distributed import Client, Security
+from distributed.comm import get_address_host_port
 from distributed.versions import VersionMismatchWarning
 
 from dfuzzy.blocks.waiting import patience_for_workers, worker_threads
@@ -83,23 +85,32 @@ def _connect(address: str, security: Security) -> Any:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             return Client(address, security=security, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
-        cause = _why_refused(error, address.startswith("tls://"))
+        cause = _why_refused(error, address)
         raise ClusterError(f"Cannot join the scheduler at {address}: {cause}") from None
 
 
-def _why_refused(error: BaseException, uses_tls: bool) -> str:
+def _is_closed(address: str) -> bool:
+    """Dask reports only its last try, which its own deadline can cut short of the refusal."""
+    try:
+        socket.create_connection(get_address_host_port(address), timeout=1).close()
+    except (OSError, ValueError) as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
+def _why_refused(error: BaseException, address: str) -> str:
     causes = [error]
     while cause := causes[-1].__cause__ or causes[-1].__context__:
         causes.append(cause)
     said = " ".join(map(repr, causes))
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         return "its certificate has expired, or is from another authority. Check --tls-ca-file."
-    if "ConnectionRefusedError" in said:
+    if "ConnectionRefusedError" in said or (isinstance(error, OSError) and _is_closed(address)):
         return "nothing listens there. Check the address, and that the scheduler runs."
     if "gaierror" in said:
         return "the host is not known. Check the address."
     if any(sign in said for sign in ("SSLError", "CommClosedError", "ConnectionResetError")):
-        if uses_tls:
+        if address.startswith("tls://"):
             return (
                 "it refused this client's certificate, or does not use TLS. Check that --tls-cert "
                 "is from the cluster's authority, and has not expired."

@@ -84,6 +84,14 @@ def test_the_scheduler_itself_refuses_a_client_without_a_certificate(deployment)
     assert greeting(context) != b""
 
 
+def test_a_closed_port_is_named_though_dask_s_last_try_times_out(command, closed_port, monkeypatch):
+    def time_out(*args, **options):
+        raise OSError("Timed out trying to connect") from TimeoutError()
+
+    monkeypatch.setattr("dfuzzy.workflows.joining.Client", time_out)
+    assert "nothing listens" in command(f"cluster check --scheduler 127.0.0.1:{closed_port}")[1]
+
+
 def test_an_address_where_nothing_listens(command, closed_port, impatient, tmp_path):
     assert "nothing listens" in command(f"cluster check --scheduler 127.0.0.1:{closed_port}")[1]
     (tmp_path / "s.json").write_text("{")
