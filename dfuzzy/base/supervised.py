@@ -160,6 +160,10 @@ class Regressor(RegressorMixin, Supervised):
         return iter(Pass(_score_numbers, self.schema_, self.model_, metrics))
 
 
+def has_rules(model: Any) -> bool:
+    return isinstance(model, Classifier | Regressor) and not model.takes_bags
+
+
 def _probabilities(model: Any, codes: np.ndarray) -> np.ndarray:
     return model.probabilities(codes)
 

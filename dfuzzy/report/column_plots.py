@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from dfuzzy.base.outputs import outputs_of
+from dfuzzy.base.supervised import has_rules
 from dfuzzy.report.draws import Drawn, sample_of
 from dfuzzy.report.style import GREY, PALETTE, axes, label, legend
-from dfuzzy.report.subjects import column_position, fitted_model, has_rules, require
+from dfuzzy.report.subjects import column_position, fitted_model, require
 from dfuzzy.rules import Condition, Missing
 from dfuzzy.rules.prose import Prose, term_words
 from dfuzzy.tables.schema import Column

@@ -15,6 +15,7 @@ from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.importance import sensitivities
 from dfuzzy.base.outputs import outputs_of
 from dfuzzy.base.row_explanation import class_codes_in_words
+from dfuzzy.base.supervised import has_rules
 from dfuzzy.blocks import Rows, run
 from dfuzzy.errors import InputError
 from dfuzzy.report import gallery, listings
@@ -22,7 +23,7 @@ from dfuzzy.report.bag_examples import plan_bag_examples
 from dfuzzy.report.examples import Example, row_examples
 from dfuzzy.report.findings import MOST_EXAMPLES, Findings, plan_findings
 from dfuzzy.report.metric_words import score_lines
-from dfuzzy.report.subjects import fitted_model, has_rules, is_clustering
+from dfuzzy.report.subjects import fitted_model, is_clustering
 from dfuzzy.rules.words import (
     class_name,
     exact_percent,

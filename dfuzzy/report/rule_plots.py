@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from dfuzzy.base import Whole
 from dfuzzy.base.explainer import Explainer
 from dfuzzy.base.explanation import Explanation
+from dfuzzy.base.supervised import has_rules
 from dfuzzy.errors import InputError
 from dfuzzy.report.effects import rule_effects
 from dfuzzy.report.style import (
@@ -22,7 +23,7 @@ from dfuzzy.report.style import (
     list_height,
     say_nothing_to_draw,
 )
-from dfuzzy.report.subjects import fitted_model, has_rules, require
+from dfuzzy.report.subjects import fitted_model, require
 from dfuzzy.rules.prose import Prose
 from dfuzzy.rules.words import percent
 

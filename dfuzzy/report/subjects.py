@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dfuzzy.base import Classifier, Estimator, Regressor, Whole
+from dfuzzy.base import Estimator, Whole
 from dfuzzy.errors import InputError, suggest
 
 
@@ -13,10 +13,6 @@ def fitted_model(model: Any) -> Any:
         raise InputError(f"Give a fitted dfuzzy model, not a {type(model).__name__}.")
     model._require_fitted()
     return model
-
-
-def has_rules(model: Any) -> bool:
-    return isinstance(model, Classifier | Regressor) and not model.takes_bags
 
 
 def is_clustering(model: Any) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from dfuzzy.base import Classifier, Regressor
 from dfuzzy.base.parameters import check_parameter_names
+from dfuzzy.base.supervised import has_rules
 from dfuzzy.errors import InputError
 from dfuzzy.storage.registry import estimator_class, model_name
 from dfuzzy.tables.phrases import plural
@@ -70,7 +71,3 @@ def describe_in_words(model: Any) -> str:
         size = f" with {plural(len(model.cluster_centers_), 'cluster')}"
     seen = plural(model.n_bags_, "bag") if model.takes_bags else plural(facts["n_rows"], "row")
     return f"{facts['name']}{size} on all {seen}"
-
-
-def has_rules(model: Any) -> bool:
-    return has_target(model) and not model.takes_bags

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
+from dfuzzy.base.supervised import has_rules
 from dfuzzy.errors import InputError
 from dfuzzy.storage import load
 from dfuzzy.storage.registry import model_name
-from dfuzzy.workflows.models import has_rules
 from dfuzzy.workflows.output import Output
 from dfuzzy.workflows.steps import Rules
 
