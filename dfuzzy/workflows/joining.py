@@ -23,6 +23,7 @@ from dfuzzy.workflows.steps import Cluster
 
 CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 5
+_NOTHING_LISTENS = "nothing listens there. Check the address, and that the scheduler runs."
 _TLS_OPTIONS = "--tls-ca-file, --tls-cert and --tls-key"
 
 
@@ -105,8 +106,8 @@ def _why_refused(error: BaseException, address: str) -> str:
     said = " ".join(map(repr, causes))
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         return "its certificate has expired, or is from another authority. Check --tls-ca-file."
-    if "ConnectionRefusedError" in said or (isinstance(error, OSError) and _is_closed(address)):
-        return "nothing listens there. Check the address, and that the scheduler runs."
+    if "ConnectionRefusedError" in said:
+        return _NOTHING_LISTENS
     if "gaierror" in said:
         return "the host is not known. Check the address."
     if any(sign in said for sign in ("SSLError", "CommClosedError", "ConnectionResetError")):
@@ -119,6 +120,8 @@ def _why_refused(error: BaseException, address: str) -> str:
             f"it closed the connection. If it requires TLS, write tls:// and give {_TLS_OPTIONS}."
         )
     if isinstance(error, OSError):
+        if _is_closed(address):
+            return _NOTHING_LISTENS
         return f"it did not answer in {CONNECT_SECONDS} s. Check the address, and any firewall."
     return f"{str(error).rstrip('.')}. Check the address, and Dask's TLS settings."
 
