@@ -56,7 +56,7 @@ def others(arguments):
     sets = [(name, read_set(arguments.data, name)) for name in OTHER_SETS]
     for name in BUNDLED_SETS:
         sets.append((name, getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)))
-    compare_on("Sets that played no part in choosing the defaults", sets, arguments)
+    compare_on("Other sets", sets, arguments)
 
 
 def large(arguments):
